@@ -1,0 +1,1 @@
+"""Everything that touches the world: cameras, files, MQTT and the command line."""

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: no sockets, no clock and no output."""

@@ -1,0 +1,64 @@
+"""What a background model promises, in three levels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias, runtime_checkable
+
+from algorithms.arrays import Array, Image, Mask
+
+DEFAULT_FPS = 25.0
+"""The rate assumed for frames that come without a time."""
+
+State: TypeAlias = dict[str, Array]
+"""Plain numeric or string arrays, so that `numpy.savez` stores them without pickle."""
+
+
+class ModelError(ValueError):
+    """A model name, parameter, frame or saved state that cannot be used. The message names the cause."""
+
+
+@runtime_checkable
+class Segmenter(Protocol):
+    """The least that the pipeline needs. A user's own model may leave out `t`."""
+
+    def apply(self, frame: Image, t: float | None = None) -> Mask:
+        """Learn from the frame taken at `t` seconds and return its foreground, in a new array."""
+
+
+@runtime_checkable
+class BackgroundModel(Segmenter, Protocol):
+    """Every built-in model."""
+
+    def background(self) -> Image:
+        """The current estimate, with the shape and type of a frame."""
+
+    def state(self) -> State:
+        """A copy of all that was learned, with the model's name and format version."""
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        """Carry on from a `state()` of the same kind of model."""
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostics:
+    """What the model noticed about the last frame, besides its foreground."""
+
+    gain: float = 1.0
+    """Brightness of the frame over that of the learned scene."""
+    shift: tuple[float, float] = (0.0, 0.0)
+    """How far the view is from the learned one, as (x, y) pixels."""
+    relearning: bool = False
+    """The whole scene changed, and the model started again from this frame."""
+    unusable: bool = False
+    """The frame was blank or broken, and nothing was learned from it."""
+
+
+@runtime_checkable
+class GuidedModel(BackgroundModel, Protocol):
+    """A model that explains itself to the pipeline and takes its advice."""
+
+    @property
+    def diagnostics(self) -> Diagnostics: ...
+
+    def protect(self, region: Mask | None) -> None:
+        """Keep the non-zero pixels out of learning, until the next call."""
