@@ -1,0 +1,68 @@
+"""What every source gives and promises."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias, TypeVar
+
+from agent.errors import UserError
+from algorithms.arrays import Image
+from algorithms.background.base import MAX_PIXELS
+
+Size: TypeAlias = tuple[int, int]
+"""(width, height) in pixels."""
+
+WorkingSize: TypeAlias = Callable[[int, int], Size]
+"""From a source's width and height to the size at which its frames are wanted."""
+
+_SourceT = TypeVar("_SourceT", bound="Source")
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """One picture and its place in the source."""
+
+    image: Image
+    """(H, W) or (H, W, bands), three bands being BGR. Smaller than `size` if the decoder scaled it."""
+    t: float
+    """Seconds since the source's first frame. Never decreases."""
+    index: int
+    """Counts from 0."""
+    size: Size
+    """The source's own width and height, upright."""
+    unscaled: Callable[[], Image] | None = field(default=None, repr=False, compare=False)
+    """Makes the full picture, where `image` is not it."""
+
+    def full_image(self) -> Image:
+        """The picture at `size`. It is converted only now, since most frames are never shown."""
+        return self.image if self.unscaled is None else self.unscaled()
+
+
+class Source(ABC):
+    """Frames in order, to be iterated once. Whatever is wrong with the input is raised as a `UserError`."""
+
+    fps: float
+    """The nominal rate. A frame's own `t` is what counts."""
+    length: int | None = None
+    """How many frames to expect, if that is known in advance."""
+    files: tuple[Path, ...] = ()
+    """What it reads, so that no output overwrites it."""
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Frame]: ...
+
+    def close(self) -> None:  # noqa: B027 - not every source holds something open
+        """Release the file or device."""
+
+    def __enter__(self: _SourceT) -> _SourceT:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def check_size(path: Path, width: int, height: int) -> None:
+    """Refuse a picture that is past the limit."""
+    if width * height > MAX_PIXELS:
+        raise UserError(f"{path} is {width}x{height}, over the limit of {MAX_PIXELS:,} pixels; scale it down")

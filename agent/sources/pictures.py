@@ -1,0 +1,43 @@
+"""Turns what FFmpeg decodes into upright arrays, scaling and converting in one pass."""
+
+from functools import partial
+
+import av
+import numpy as np
+from av.video.reformatter import Interpolation, VideoReformatter
+
+from agent.sources.frame import Frame, Size, WorkingSize
+from algorithms.arrays import Image
+
+
+class PictureConverter:
+    """Converts pictures that have the size, format and rotation of `first`."""
+
+    def __init__(self, first: av.VideoFrame, working_size: WorkingSize | None) -> None:
+        self._quarter_turns = round(first.rotation / 90) % 4
+        self._format = _array_format(first.format)
+        self._size = self._turned((first.width, first.height))
+        self._wanted = working_size(*self._size) if working_size else self._size
+        self._reformatter = VideoReformatter()
+
+    def frame(self, picture: av.VideoFrame, t: float, index: int) -> Frame:
+        image = self._convert(picture, self._wanted, self._reformatter)
+        # With a reformatter of its own, since another thread may ask for the full picture.
+        unscaled = partial(self._convert, picture, self._size, VideoReformatter())
+        return Frame(image, t, index, self._size, None if self._wanted == self._size else unscaled)
+
+    def _convert(self, picture: av.VideoFrame, size: Size, reformatter: VideoReformatter) -> Image:
+        width, height = self._turned(size)
+        converted = reformatter.reformat(
+            picture, width, height, self._format, interpolation=Interpolation.AREA, threads=1
+        )
+        return np.ascontiguousarray(np.rot90(converted.to_ndarray(), self._quarter_turns))
+
+    def _turned(self, size: Size) -> Size:
+        return (size[1], size[0]) if self._quarter_turns % 2 else size
+
+
+def _array_format(decoded: av.VideoFormat) -> str:
+    if not decoded.name.startswith("gray"):
+        return "bgr24"
+    return "gray" if decoded.components[0].bits <= 8 else "gray16le"

@@ -1,0 +1,65 @@
+"""One TIFF file as one frame, whose bands are its pages or its samples."""
+
+import struct
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffPage
+
+from agent.errors import UserError
+from agent.sources.frame import check_size
+from algorithms.arrays import Image
+from algorithms.background.base import MAX_BANDS
+
+_ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
+
+
+def read_tiff(path: Path) -> Image:
+    """(H, W) or (H, W, bands) of uint8, uint16 or float32."""
+    try:
+        with tifffile.TiffFile(path) as tiff:
+            cube = _read_cube(tiff, path)
+    except (ValueError, RuntimeError, LookupError, TypeError, ArithmeticError, struct.error) as cause:
+        # tifffile and its codecs have no error type in common.
+        raise UserError(f"{path} is truncated, damaged or not a TIFF file ({cause}); replace or remove it") from None
+    if cube.dtype.kind == "f":
+        cube = cube.astype(np.float32, copy=False)
+    elif cube.dtype.name not in ("uint8", "uint16"):
+        raise UserError(f"{path} holds {cube.dtype} samples; save it as unsigned 8 or 16 bit, or as floats")
+    return np.ascontiguousarray(cube[..., 0] if cube.shape[2] == 1 else cube)
+
+
+def _read_cube(tiff: tifffile.TiffFile, path: Path) -> Image:
+    if tiff.is_shaped and len(shape := tiff.series[0].shape) == 3 and shape[2] <= MAX_BANDS < len(tiff.pages):
+        # Given an (H, W, bands) array and no options, tifffile writes one page for each row.
+        check_size(path, shape[1], shape[0])
+        return tiff.asarray()
+    every_page = (page.aspage() for page in tiff.pages)
+    pages = [page for page in every_page if not (page.is_reduced or page.is_mask)]
+    if (bands := sum(page.samplesperpixel * page.imagedepth for page in pages)) > MAX_BANDS:
+        raise UserError(f"{path} has {bands} bands, over the limit of {MAX_BANDS}; save each frame as its own file")
+    if len({(page.imagewidth, page.imagelength, page.dtype) for page in pages}) > 1:
+        raise UserError(f"the pages of {path} differ in size or type; save every band alike")
+    check_size(path, pages[0].imagewidth, pages[0].imagelength)
+    return np.dstack([_read_page(page) for page in pages])
+
+
+def _read_page(page: TiffPage) -> Image:
+    """(H, W, samples), with colour in BGR order."""
+    planes = page.asarray(squeeze=False, maxworkers=1)
+    samples = np.moveaxis(planes, (2, 3), (0, 1)).reshape(page.imagelength, page.imagewidth, -1)
+    if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
+        palette = page.colormap >> 8 if page.colormap.max() > 255 else page.colormap
+        return np.asarray(palette.T[samples[..., 0].astype(np.intp), ::-1], np.uint8)
+    if samples.dtype == bool:
+        samples = samples * np.uint8(255)
+    if samples.dtype.kind == "u":
+        if page.photometric == PHOTOMETRIC.MINISWHITE:
+            samples = ~samples
+        # Many writers label any fourth band as alpha, near infrared too, so only a blank one is dropped.
+        labelled_alpha = page.extrasamples and page.extrasamples[-1] in _ALPHA
+        if labelled_alpha and samples[..., -1].min() == np.iinfo(samples.dtype).max:
+            samples = samples[..., :-1]
+    is_colour = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR) and samples.shape[2] == 3
+    return samples[..., ::-1] if is_colour else samples
