@@ -1,0 +1,86 @@
+"""The JSON that users receive. Fields may be added within a schema version; none is removed or changed."""
+
+from datetime import datetime, timezone
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
+
+EventType: TypeAlias = Literal["start", "end"]
+
+Seconds = Annotated[float, PlainSerializer(lambda seconds: round(seconds, 3), return_type=float)]
+
+
+def _format_time(time: datetime) -> str:
+    return time.astimezone(timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+WallTime = Annotated[datetime, PlainSerializer(_format_time)]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class DetectedObject(_Record):
+    """One connected region of foreground."""
+
+    box: tuple[int, int, int, int] = Field(description="x, y, width and height, in the source's pixels.")
+    area: int = Field(description="Foreground within the box, in the source's pixels.")
+
+
+class RunLengthMask(_Record):
+    """A mask in COCO's compressed run-length encoding."""
+
+    size: tuple[int, int] = Field(description="Height and width.")
+    counts: str
+
+
+class Message(_Record):
+    """What every payload carries."""
+
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+    camera: str
+    time: WallTime | None = Field(description="When the frame arrived, in UTC; null in a replay.")
+
+    def to_json(self) -> str:
+        """One line of JSON."""
+        return self.model_dump_json(by_alias=True)
+
+
+class FrameLabel(Message):
+    """Which frame a message is about. Pictures carry this in their metadata."""
+
+    id: str | None = Field(description="The event that the frame belongs to.")
+    t: Seconds = Field(description="Seconds since the source's first frame.")
+    frame: int
+    size: tuple[int, int] = Field(description="The source's width and height.")
+
+
+class FrameReport(FrameLabel):
+    """What was found in one frame."""
+
+    objects: tuple[DetectedObject, ...] = Field(description="Largest first.")
+    mask: RunLengthMask
+
+
+class Event(FrameReport):
+    """One step in the life of a motion event."""
+
+    id: str = Field(description="Shared by one event's messages.")
+    event_type: EventType
+    seq: int = Field(description="Counts one event's messages from 0; with `id`, it identifies a repeat.")
+    duration: Seconds = Field(description="From the event's first object to its latest.")
+    reason: str | None = Field(default=None, description="Why it ended; null until then.")
+
+
+class Stats(Message):
+    """A camera's health. Rates and latencies cover the time since the last report; counts, the whole run."""
+
+    fps: float = Field(description="Frames processed per second.")
+    latency_ms: float = Field(description="Mean time from a frame's arrival to the outbox.")
+    max_latency_ms: float
+    frames: int
+    dropped_frames: int = Field(description="Skipped to keep up with the source.")
+    suppressed: dict[str, int] = Field(description="Motion that started no event, by cause.")
+    outbox: int = Field(description="The device's messages that wait for the broker.")
+    dropped_messages: int = Field(description="The device's events and snapshots lost to a full outbox.")

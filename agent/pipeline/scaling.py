@@ -1,0 +1,58 @@
+"""Between the source's pixels and the smaller grid that the model works on."""
+
+import math
+
+import cv2
+import numpy as np
+
+from agent.messages import DetectedObject
+from algorithms.arrays import Array, Image, Mask
+from algorithms.objects import Blobs
+
+Size = tuple[int, int]
+"""Width and height."""
+
+
+def fit_within(size: Size, max_pixels: int) -> Size:
+    """Divide by the smallest whole factor that fits: whole factors are the fastest to scale by, and do not alias."""
+    width, height = size
+    factor = math.ceil(math.sqrt(width * height / max_pixels))
+    return max(width // factor, 1), max(height // factor, 1)
+
+
+def shrink(image: Image, size: Size) -> Image:
+    """Average the image down to `size`, unless it is that size already."""
+    if image.shape[1::-1] == size:
+        return image
+    if image.ndim == 3 and image.shape[2] > 4:  # OpenCV averages at most four channels at once.
+        return np.dstack([shrink(image[:, :, band], size) for band in range(image.shape[2])])
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def enlarge_mask(mask: Mask, size: Size) -> Mask:
+    """The mask in the source's pixels."""
+    if mask.shape[::-1] == size:
+        return mask
+    columns, rows = _edges(mask, size)
+    return mask.repeat(np.diff(columns), axis=1).repeat(np.diff(rows), axis=0)
+
+
+def enlarge_blobs(blobs: Blobs, mask: Mask, size: Size) -> tuple[DetectedObject, ...]:
+    """The blobs of `mask` in the source's pixels. Their boxes fit the enlarged mask exactly."""
+    columns, rows = (edges.tolist() for edges in _edges(mask, size))
+    pixel_area = size[0] * size[1] / mask.size
+    objects = []
+    for (left, top, right, bottom), area in zip(blobs.corners.tolist(), blobs.areas.tolist(), strict=True):
+        x, y = columns[left], rows[top]
+        width, height = columns[right] - x, rows[bottom] - y
+        objects.append(DetectedObject(box=(x, y, width, height), area=min(round(area * pixel_area), width * height)))
+    return tuple(objects)
+
+
+def _edges(mask: Mask, size: Size) -> tuple[Array, Array]:
+    """Where each column and each row of the mask begins in the source, and where the last ends."""
+    columns, rows = (
+        (np.arange(small + 1) * large + small // 2) // small
+        for small, large in zip(mask.shape[::-1], size, strict=True)
+    )
+    return columns, rows
