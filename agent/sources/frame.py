@@ -10,6 +10,8 @@ from agent.errors import UserError
 from algorithms.arrays import Image
 from algorithms.background.base import MAX_PIXELS
 
+MIN_FPS, MAX_FPS = 0.0001, 10_000
+
 Size: TypeAlias = tuple[int, int]
 """(width, height) in pixels."""
 
@@ -66,3 +68,9 @@ def check_size(path: Path, width: int, height: int) -> None:
     """Refuse a picture that is past the limit."""
     if width * height > MAX_PIXELS:
         raise UserError(f"{path} is {width}x{height}, over the limit of {MAX_PIXELS:,} pixels; scale it down")
+
+
+def check_rate(fps: float | None) -> None:
+    """Refuse a stated frame rate that no camera has."""
+    if fps is not None and not MIN_FPS <= fps <= MAX_FPS:
+        raise UserError(f"the frame rate must be between {MIN_FPS} and {MAX_FPS} frames a second, not {fps:g}")

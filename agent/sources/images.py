@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from agent.errors import UserError
-from agent.sources.frame import Frame, Source, check_size
+from agent.sources.frame import Frame, Source, check_rate, check_size
 from agent.sources.listing import TIFF_SUFFIXES
 from algorithms.arrays import Image
 from algorithms.background.base import MAX_PIXELS
@@ -18,6 +18,7 @@ class ImageSource(Source):
     """Images of one size, type and number of bands, evenly spaced in time."""
 
     def __init__(self, files: Sequence[Path], fps: float | None = None) -> None:
+        check_rate(fps)
         self.files = tuple(files)
         self.fps = fps or DEFAULT_FPS
         self.length = len(files)

@@ -31,7 +31,9 @@ def images_in(folder: Path) -> list[Path]:
     images = _sorted_images(folder.iterdir())
     if not images:
         inner = next((path for path in sorted(folder.glob("*/"), reverse=True) if _holds_images(path)), None)
-        fix = f"name the folder with the frames, such as {inner}" if inner else "name a video file or a folder of frames"
+        fix = (
+            f"name the folder with the frames, such as {inner}" if inner else "name a video file or a folder of frames"
+        )
         raise UserError(f"{folder} holds no images; {fix}")
     strays = [path for path in images if number_of(path) is None]
     if not strays or 2 * len(strays) >= len(images):

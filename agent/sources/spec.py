@@ -8,8 +8,6 @@ from agent.sources.frame import Source, WorkingSize
 from agent.sources.images import ImageSource
 from agent.sources.listing import images_in, images_matching, is_image
 
-MIN_FPS, MAX_FPS = 0.0001, 10_000
-
 _URL = re.compile(r"\s*([a-z][a-z0-9+.-]*):/", re.IGNORECASE)
 
 
@@ -18,8 +16,6 @@ def open_source(spec: str, *, fps: float | None = None, working_size: WorkingSiz
 
     `fps` times images, and replaces a video's own timestamps. With `working_size`, a video is scaled as it is decoded.
     """
-    if fps is not None and not MIN_FPS <= fps <= MAX_FPS:
-        raise UserError(f"the frame rate must be between {MIN_FPS} and {MAX_FPS} frames a second, not {fps:g}")
     if url := _URL.match(spec):
         # Only the scheme is repeated: the rest may hold a password.
         raise UserError(f"cannot open {url[1]}:// sources; give a video file, or a folder or glob of images")

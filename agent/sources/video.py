@@ -7,7 +7,7 @@ from pathlib import Path
 import av
 
 from agent.errors import UserError
-from agent.sources.frame import Frame, Source, WorkingSize, check_size
+from agent.sources.frame import Frame, Source, WorkingSize, check_rate, check_size
 from agent.sources.pictures import PictureConverter
 from agent.sources.timeline import Timeline
 from algorithms.background.protocol import DEFAULT_FPS
@@ -25,6 +25,7 @@ class VideoSource(Source):
     """A file's main video stream. If the file is cut off, the frames that it has come first, then the error."""
 
     def __init__(self, path: Path, fps: float | None = None, working_size: WorkingSize | None = None) -> None:
+        check_rate(fps)
         self._path, self._working_size, self._keeps_timestamps = path, working_size, fps is None
         self.files = (path,)
         try:
@@ -85,7 +86,9 @@ class VideoSource(Source):
                     except av.InvalidDataError:
                         damaged += 1
         except av.FFmpegError as cause:
-            raise UserError(f"{self._path} is damaged after {reached:.1f} s ({cause.strerror}); copy it again") from None
+            raise UserError(
+                f"{self._path} is damaged after {reached:.1f} s ({cause.strerror}); copy it again"
+            ) from None
         if ends_in_part or reached + max(_DURATION_SLACK, 2 / self.fps) < self._declared_duration():
             raise UserError(
                 f"{self._path} is truncated after {reached:.1f} s; "

@@ -1,0 +1,68 @@
+"""The `stillwatch` command. Each command's file imports its heavy libraries only when it runs."""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from agent.cli.demo import demo
+from agent.cli.evaluate import evaluate
+from agent.cli.replay import replay
+from agent.cli.run import run
+from agent.errors import UserError
+
+_THREAD_POOLS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+
+app = typer.Typer(
+    help="Turns cameras into motion events and foreground masks on MQTT.",
+    no_args_is_help=True,
+    add_completion=False,
+    # Plain help is quicker than rich's, and a plain traceback shows no local variable, which may be a password.
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (demo, run, replay, evaluate):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"stillwatch {version('stillwatch')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _prepare(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Set what libraries read from the environment as they load."""
+    # At the working size, a pool's threads burn more time waiting than they save.
+    for pool in _THREAD_POOLS:
+        os.environ.setdefault(pool, "1")
+    from algorithms.background.base import MAX_PIXELS
+
+    # OpenCV then refuses a huge image by its header. Its own log would only repeat our messages.
+    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PIXELS))
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+
+
+def main() -> None:
+    """Run the command line. Typer itself ends quietly on Ctrl-C and on a closed pipe."""
+    logging.basicConfig(stream=sys.stderr, format="%(levelname)s: %(message)s")
+    logging.getLogger("agent").setLevel(logging.INFO)
+    try:
+        app(prog_name="stillwatch")
+    except Exception as error:
+        from algorithms.background import ModelError  # Not sooner: it loads NumPy, and with it the BLAS threads.
+
+        if not isinstance(error, UserError | ModelError):
+            raise
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)

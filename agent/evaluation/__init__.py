@@ -1,0 +1,1 @@
+"""Offline work on recordings: replaying them, and scoring models against labelled sequences."""

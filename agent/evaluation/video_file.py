@@ -1,0 +1,57 @@
+"""Writes a replay's annotated frames as H.264."""
+
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+
+from agent.errors import UserError
+from agent.evaluation.annotation import annotate
+from agent.pipeline import Observation
+
+_SUFFIXES = (".mp4", ".mkv", ".mov")
+_TICK = Fraction(1, 1000)
+# This video is for looking at once, so speed counts for more than size.
+_ENCODER_OPTIONS = {"preset": "ultrafast", "crf": "23"}
+
+
+class VideoFile:
+    """A video that keeps the source's size and timing."""
+
+    def __init__(self, path: Path, fps: float, *, overwrite: bool) -> None:
+        """Only checks. An earlier file stays until there is a first frame to write."""
+        if path.suffix.lower() not in _SUFFIXES:
+            raise UserError(f"cannot write a video named {path.name}; end its name in {', '.join(_SUFFIXES)}")
+        if path.exists() and not overwrite:
+            raise UserError(f"{path} exists; choose another name or add --overwrite")
+        self._path = path
+        self._rate = Fraction(fps).limit_denominator(10_000)
+        self._stream: av.VideoStream | None = None
+        self._last_tick = -1
+
+    def write(self, observation: Observation) -> None:
+        picture = annotate(observation)
+        height, width = picture.shape[:2]
+        if height % 2 or width % 2:  # Players want 4:2:0, whose colour samples cover two pixels each way.
+            picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+        frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+        self._last_tick = max(round(observation.frame.t / _TICK), self._last_tick + 1)
+        frame.pts, frame.time_base = self._last_tick, _TICK
+        self._stream = self._stream or self._open(frame)
+        self._container.mux(self._stream.encode(frame))
+
+    def close(self) -> None:
+        if self._stream is not None:
+            with self._container:
+                self._container.mux(self._stream.encode(None))
+
+    def _open(self, first: av.VideoFrame) -> av.VideoStream:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._container = av.open(str(self._path.absolute()), "w")
+        stream = self._container.add_stream("h264", self._rate, _ENCODER_OPTIONS)
+        stream.width, stream.height, stream.pix_fmt = first.width, first.height, "yuv420p"
+        stream.codec_context.time_base = _TICK
+        stream.codec_context.colorspace = 6  # BT.601, which is what OpenCV converts to.
+        stream.thread_type = "AUTO"
+        return stream
