@@ -33,7 +33,7 @@ class _Baseline(OnlineModel):
     def _new_subtractor(self) -> cv2.BackgroundSubtractor: ...
 
     def _start(self, cube: Image) -> None:
-        self._picture = np.zeros(cube.shape, np.float32)
+        self._picture: Array = np.zeros(cube.shape, np.float32)
         self._white = np.array(white_level(cube))
         self._forget()
 

@@ -17,4 +17,4 @@ def band_responses(bands: int) -> Floats:
     if bands == 1:
         return np.array(_LUMA, np.float32)[:, None]
     positions = np.concatenate([[0, 1, 2], np.linspace(2, 3, max(bands - 2, 1))[1:]])[:bands]
-    return np.maximum(1 - np.abs(np.arange(4)[:, None] - positions), 0).astype(np.float32)
+    return np.asarray(np.maximum(1 - np.abs(np.arange(4)[:, None] - positions), 0), np.float32)
