@@ -1,0 +1,41 @@
+# Every target makes the virtual environment that it needs. Choose another interpreter with PYTHON=python3.13.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: help install demo test lint benchmark
+
+help:
+	@echo "make install                  install stillwatch into $(VENV)"
+	@echo "make demo                     watch a generated scene and print its MQTT messages"
+	@echo "make test                     run the tests"
+	@echo "make lint                     check style, types and package boundaries"
+	@echo "make benchmark DATASET=PATH   measure accuracy and speed beside MOG2"
+
+install: $(VENV)/.installed
+
+demo: $(VENV)/.installed
+	$(BIN)/stillwatch demo $(ARGS)
+
+test: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: $(VENV)/.installed
+	$(BIN)/python -m benchmarks "$(or $(DATASET),$(error name a data set: make benchmark DATASET=PATH))" $(ARGS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --disable-pip-version-check --editable ".[dev]"
+	@touch $(VENV)/.installed $@

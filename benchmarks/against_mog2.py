@@ -1,0 +1,50 @@
+"""F-measure and speed of each model on labelled footage, as Markdown tables."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from agent.cli.progress import frame_progress
+from agent.config import DetectionSettings
+from agent.evaluation.datasets import find_sequences
+from agent.evaluation.results import Score, by_model, summarise
+from agent.evaluation.runner import score_sequence
+
+PEER = "mog2"
+
+
+def compare_with_mog2(datasets: Iterable[Path], models: Sequence[str]) -> None:
+    models = list(dict.fromkeys([*models, PEER]))
+    sequences, settings = find_sequences(datasets), DetectionSettings(max_pixels="native")
+    scores: list[Score] = []
+    with frame_progress("Scoring", sum(len(sequence.frames) for sequence in sequences)) as advance:
+        for sequence in sequences:
+            scores += score_sequence(sequence, models, settings, on_frame=advance)
+
+    rows = {sequence.name: by_model([s for s in scores if s.sequence == sequence.name]) for sequence in sequences}
+    rows["**All**"] = by_model(scores)
+    _print_table("F-measure", models, rows, _accuracy)
+    _print_table("Frames per second, and times the speed of MOG2", models, rows, _speed)
+
+
+def _accuracy(own: list[Score], _peer: list[Score]) -> str:
+    return f"{summarise(own)['f_measure']:.3f}"
+
+
+def _speed(own: list[Score], peer: list[Score]) -> str:
+    fps, peer_fps = summarise(own)["fps"], summarise(peer)["fps"]
+    return f"{fps:.0f} ({fps / peer_fps:.2f}x)" if fps and peer_fps else "too short"
+
+
+def _print_table(
+    title: str,
+    models: Sequence[str],
+    rows: dict[str, dict[str, list[Score]]],
+    cell: Callable[[list[Score], list[Score]], str],
+) -> None:
+    lines = [["Sequence", *models]]
+    lines += [[name, *(cell(row[model], row[PEER]) for model in models)] for name, row in rows.items()]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    print(f"\n{title}\n")
+    for line in lines:
+        print("|", " | ".join(map(str.ljust, line, widths)), "|")
