@@ -1,16 +1,18 @@
 """What the pipeline made of one frame."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from functools import cached_property
+
+import numpy as np
 
 from agent.messages import DetectedObject, Event, FrameLabel, FrameReport, RunLengthMask
 from agent.pipeline.events import Transition
 from agent.pipeline.scaling import enlarge_blobs, enlarge_mask
 from agent.sources import Frame
 from algorithms.arrays import Mask
-from algorithms.objects import Blobs, encode_rle
+from algorithms.objects import Blobs, encode_rle, find_blobs
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,3 +61,8 @@ class Observation:
     def events(self) -> list[Event]:
         """The events that started or ended on this frame."""
         return [Event(**dict(self.report) | asdict(transition)) for transition in self.transitions]
+
+    def emptied(self) -> "Observation":
+        """The same frame with nothing in it, to clear what subscribers show."""
+        nothing = np.zeros_like(self.working_mask)
+        return replace(self, working_mask=nothing, blobs=find_blobs(nothing))

@@ -10,8 +10,8 @@ from agent.messages import Event
 from agent.models import build_model
 from agent.pipeline.events import EventTimer
 from agent.pipeline.observation import Observation
-from agent.pipeline.scaling import Size, fit_within, shrink
-from agent.sources import Frame
+from agent.pipeline.scaling import fit_within, shrink
+from agent.sources import Frame, Size
 from algorithms.background import Segmenter
 from algorithms.objects import find_blobs
 

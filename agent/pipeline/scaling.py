@@ -6,11 +6,9 @@ import cv2
 import numpy as np
 
 from agent.messages import DetectedObject
+from agent.sources import Size
 from algorithms.arrays import Array, Image, Mask
 from algorithms.objects import Blobs
-
-Size = tuple[int, int]
-"""Width and height."""
 
 
 def fit_within(size: Size, max_pixels: int) -> Size:

@@ -1,0 +1,25 @@
+"""`stillwatch demo`."""
+
+import math
+from typing import Annotated
+
+import typer
+
+
+def demo(
+    seconds: Annotated[
+        float | None, typer.Option(min=0, metavar="S", help="Stop after this much of the scene, instead of at Ctrl-C.")
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, metavar="N", help="The broker's port. By default, any free one.")
+    ] = None,
+) -> None:
+    """Watch a generated scene and print what a subscriber receives. Needs no camera and no broker."""
+    from agent.service.signals import stop_on_signals
+
+    stop = stop_on_signals()
+
+    from agent.mqtt.embedded import free_port
+    from agent.service.demo import run_demo
+
+    run_demo(port or free_port(), math.inf if seconds is None else seconds, stop, typer.echo)

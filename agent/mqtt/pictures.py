@@ -1,0 +1,32 @@
+"""Masks and snapshots as image files that say which frame they show."""
+
+import struct
+import zlib
+
+import cv2
+
+from agent.pipeline import Observation
+from agent.pipeline.drawing import draw_boxes
+
+JPEG_QUALITY = 85
+PNG_KEYWORD = b"stillwatch"
+
+_PNG_HEADER_BYTES = 33  # The signature and IHDR, which must come first.
+_JPEG_HEADER_BYTES = 20  # SOI and JFIF's APP0, which must come first.
+_JPEG_COMMENT = 0xFFFE
+
+
+def mask_png(observation: Observation) -> bytes:
+    """A 1-bit PNG at the source's size, with the frame's label in a text chunk."""
+    png = cv2.imencode(".png", observation.mask, [cv2.IMWRITE_PNG_BILEVEL, 1])[1].tobytes()
+    text = PNG_KEYWORD + b"\0" + observation.label.to_json().encode()
+    chunk = struct.pack(">I", len(text)) + b"tEXt" + text + struct.pack(">I", zlib.crc32(b"tEXt" + text))
+    return png[:_PNG_HEADER_BYTES] + chunk + png[_PNG_HEADER_BYTES:]
+
+
+def snapshot_jpeg(observation: Observation) -> bytes:
+    """The frame with its boxes, and its label in a comment."""
+    jpeg = cv2.imencode(".jpg", draw_boxes(observation), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
+    text = observation.label.to_json().encode()
+    comment = struct.pack(">HH", _JPEG_COMMENT, len(text) + 2) + text
+    return jpeg[:_JPEG_HEADER_BYTES] + comment + jpeg[_JPEG_HEADER_BYTES:]

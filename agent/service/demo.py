@@ -1,0 +1,90 @@
+"""The real daemon and a real subscriber, around a generated scene."""
+
+import json
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+
+from agent.config import CameraSettings, MqttSettings, Settings
+from agent.mqtt.address import BrokerAddress
+from agent.mqtt.embedded import embedded_broker
+from agent.service.daemon import serve
+from agent.sources import Frame, Source
+from algorithms.synthetic import demo_scene
+
+_WAIT_SECONDS = 5.0
+_SHOWN_FIELDS = {
+    "objects": ("t",),
+    "event": ("event_type", "t", "duration", "reason"),
+    "stats": ("fps", "latency_ms", "frames"),
+}
+
+
+def run_demo(port: int, seconds: float, stop: threading.Event, show: Callable[[str], None]) -> None:
+    """Play `seconds` of the scene, and `show` a line for each message that a subscriber receives."""
+    with embedded_broker(port) as address:
+        settings = Settings(
+            device="demo",
+            mqtt=MqttSettings(broker=address, mask_interval=1.0, stats_interval=15.0),
+            cameras={"yard": CameraSettings(source="generated")},
+        )
+        topic_filter = f"{settings.mqtt.prefix}/{settings.device}/#"
+        show("People come and go in a generated yard. Below is what an MQTT subscriber receives; Ctrl-C stops.")
+        show("To subscribe yourself, in another terminal:\n")
+        show(f"    mosquitto_sub -h {address.host} -p {address.port} -v -t '{settings.mqtt.prefix}/+/+/event'\n")
+        with _subscriber(address, topic_filter, show, stop):
+            serve(settings, stop, lambda *_: _SceneSource(seconds))
+
+
+class _SceneSource(Source):
+    def __init__(self, seconds: float) -> None:
+        self._scene = demo_scene()
+        self._seconds = seconds
+        self.fps = self._scene.fps
+
+    def __iter__(self) -> Iterator[Frame]:
+        for index, (t, image, _truth) in enumerate(self._scene.frames(self._seconds)):
+            yield Frame(image, t, index, self._scene.size)
+
+
+@contextmanager
+def _subscriber(
+    address: BrokerAddress, topic_filter: str, show: Callable[[str], None], stop: threading.Event
+) -> Iterator[None]:
+    subscribed, finished = threading.Event(), threading.Event()
+
+    def receive(topic: str, payload: bytes) -> None:
+        try:
+            show(f"{topic:<30} {_summarise(topic, payload)}")
+        except BrokenPipeError:
+            stop.set()
+        if topic.endswith("/available") and payload == b"offline":
+            finished.set()
+
+    client = Client(CallbackAPIVersion.VERSION2)
+    client.on_subscribe = lambda *_: subscribed.set()
+    client.on_message = lambda _client, _data, message: receive(message.topic, bytes(message.payload))
+    client.connect(address.host, address.port)
+    client.subscribe(topic_filter, qos=1)
+    client.loop_start()
+    try:
+        subscribed.wait(_WAIT_SECONDS)
+        yield
+        finished.wait(_WAIT_SECONDS)
+    finally:
+        client.disconnect()
+        client.loop_stop()
+
+
+def _summarise(topic: str, payload: bytes) -> str:
+    kind = topic.rpartition("/")[2]
+    if kind in ("mask", "snapshot"):
+        return f"{'PNG' if kind == 'mask' else 'JPEG'}, {len(payload):,} bytes"
+    if kind not in _SHOWN_FIELDS:
+        return payload.decode()
+    message = json.loads(payload)
+    fields = [f"{name}={message[name]}" for name in _SHOWN_FIELDS[kind] if message[name] is not None]
+    return " ".join(fields + [f"box={found['box']}" for found in message.get("objects", ())])

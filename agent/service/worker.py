@@ -1,0 +1,95 @@
+"""One camera's life, from its first frame to its last message."""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from datetime import datetime, timezone
+
+from agent.config import CameraSettings, MqttSettings
+from agent.messages import Stats
+from agent.mqtt.publisher import Publisher
+from agent.mqtt.reporter import CameraReporter
+from agent.mqtt.topics import CameraTopics
+from agent.pipeline import Pipeline
+from agent.service.meter import Meter
+from agent.service.playback import Playback
+from agent.sources import Frame, Source, WorkingSize, open_source
+
+logger = logging.getLogger(__name__)
+
+SourceOpener = Callable[[CameraSettings, WorkingSize], Source]
+
+
+def open_camera(settings: CameraSettings, working_size: WorkingSize) -> Source:
+    return open_source(settings.source, fps=settings.fps, working_size=working_size)
+
+
+class Camera:
+    """A source and its pipeline. Building one reports a wrong model or source, and needs no broker."""
+
+    def __init__(self, name: str, settings: CameraSettings, stop: threading.Event, opener: SourceOpener) -> None:
+        self.name = name
+        self.stop = stop
+        self.pipeline = Pipeline(settings, name, new_id=lambda: uuid.uuid4().hex)
+        self.playback = Playback(lambda: opener(settings, self.pipeline.working_size), stop, loop=settings.loop)
+
+    def close(self) -> None:
+        self.playback.close()
+
+
+class Worker:
+    """Passes a camera's frames through its pipeline to the publisher."""
+
+    def __init__(self, camera: Camera, publisher: Publisher, topics: CameraTopics, settings: MqttSettings) -> None:
+        self._camera = camera
+        self._publisher = publisher
+        self._reporter = CameraReporter(publisher.publish, topics, settings.mask_interval)
+        self._stats_interval = settings.stats_interval
+        self._meter = Meter(since=time.monotonic())
+        self._frames = 0
+
+    def run(self) -> None:
+        """Work until the source ends, fails or is stopped. Whichever it is, the open event gets its end."""
+        reason = "error"
+        try:
+            for frame in self._camera.playback:
+                self._process(frame)
+            reason = "shutdown" if self._camera.stop.is_set() else "end_of_source"
+        finally:
+            self._reporter.events(self._camera.pipeline.finish(reason))
+            self._report_stats()
+            self._reporter.offline()
+
+    def _process(self, frame: Frame) -> None:
+        arrived = time.monotonic()
+        observation = self._camera.pipeline.process(frame, datetime.now(timezone.utc))
+        if self._frames == 0:
+            logger.info("%s: watching %dx%d", self._camera.name, *frame.size)
+            self._reporter.online()
+            arrived = time.monotonic()  # Loading the kernels is start-up, not latency.
+            self._meter = Meter(since=arrived)
+        self._reporter.observation(observation)
+        self._frames += 1
+        now = time.monotonic()
+        self._meter.add(now - arrived)
+        if now - self._meter.since >= self._stats_interval:
+            self._report_stats()
+
+    def _report_stats(self) -> None:
+        now = time.monotonic()
+        meter, self._meter = self._meter, Meter(since=now)
+        stats = Stats(
+            camera=self._camera.name,
+            time=datetime.now(timezone.utc),
+            fps=meter.fps(now),
+            latency_ms=meter.latency_ms,
+            max_latency_ms=meter.max_latency_ms,
+            frames=self._frames,
+            dropped_frames=self._camera.playback.dropped,
+            suppressed=dict(self._camera.pipeline.suppressed),
+            outbox=self._publisher.backlog,
+            dropped_messages=self._publisher.dropped,
+        )
+        self._reporter.stats(stats)

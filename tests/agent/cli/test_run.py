@@ -1,0 +1,114 @@
+import json
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+from algorithms.objects import decode_rle
+
+COMMAND = [sys.executable, "-c", "from agent.cli import main; main()"]
+MODEL = """
+class Bright:
+    def apply(self, frame):
+        return frame.reshape(*frame.shape[:2], -1)[:, :, 0] > 127
+"""
+
+
+@pytest.fixture
+def start(tmp_path, film):
+    """Runs the daemon on folders of images, one camera for each script."""
+    processes = []
+
+    def start_daemon(broker, *options, **scripts):
+        (tmp_path / "bright.py").write_text(MODEL)
+        settings = "[detection]\nmodel = 'bright:Bright'\nmin_duration = 0\noff_delay = 0.1\n"
+        for camera, script in scripts.items():
+            settings += f"[cameras.{camera}]\nsource = '{camera}'\nfps = 25\n"
+            (tmp_path / camera).mkdir()
+            for frame, mark in zip(film(script), script, strict=True):
+                cv2.imwrite(tmp_path / camera / f"{frame.index}.png", frame.image[:9] if mark == "!" else frame.image)
+        (tmp_path / "settings.toml").write_text(settings)
+        arguments = ["run", "--config", "settings.toml", "--broker", str(broker), "--device", "pi", *options]
+        processes.append(subprocess.Popen(COMMAND + arguments, cwd=tmp_path, stderr=subprocess.PIPE, text=True))
+        return processes[-1]
+
+    yield start_daemon
+    for process in processes:
+        with process:
+            process.kill()
+
+
+def reasons(subscriber, camera):
+    return [json.loads(event)["reason"] for event in subscriber.payloads(f"{camera}/event")]
+
+
+def test_a_visit_reaches_a_subscriber_on_every_topic(broker, subscribe, start, film):
+    subscriber = subscribe(broker)
+    assert start(broker, door="..####.....").wait() == 0
+    subscriber.wait_for("available", b"offline")
+    topics = {
+        f"stillwatch/pi/door/{name}" for name in ("status", "motion", "event", "objects", "mask", "snapshot", "stats")
+    }
+    assert {message.topic for message in subscriber.messages} == {"stillwatch/pi/available", *topics}
+    begin, end = (json.loads(event) for event in subscriber.payloads("event"))
+    assert (begin["id"], begin["frame"], end["reason"]) == (end["id"], 2, "quiet")
+    np.testing.assert_array_equal(decode_rle(begin["mask"]["counts"], *begin["mask"]["size"]), film("#")[0].image)
+    assert (subscriber.payloads("motion")[-1], subscriber.payloads("status")[-1]) == (b"OFF", b"offline")
+    stats = json.loads(subscriber.payloads("stats")[-1])
+    assert stats["frames"] + stats["dropped_frames"] == 11
+
+
+def test_sigterm_ends_the_open_event_and_exits_cleanly(broker, subscribe, start):
+    subscriber = subscribe(broker)
+    daemon = start(broker, "--loop", door="###")
+    subscriber.wait_for("motion", b"ON")
+    daemon.terminate()
+    assert daemon.wait() == 0
+    subscriber.wait_for("available", b"offline")
+    assert (reasons(subscriber, "door"), subscriber.payloads("motion")[-1]) == ([None, "shutdown"], b"OFF")
+
+
+def test_the_broker_announces_a_killed_daemon(broker, subscribe, start):
+    subscriber = subscribe(broker)
+    daemon = start(broker, "--loop", door="...")
+    subscriber.wait_for("available", b"online")
+    daemon.kill()
+    assert subscriber.wait_for("available", count=2) == [b"online", b"offline"]
+
+
+def test_a_camera_that_fails_ends_its_event_and_spares_the_others(mosquitto, subscribe, start):
+    subscriber = subscribe(mosquitto.start())
+    daemon = start(mosquitto.address, door="##!", yard="#" * 12)
+    log = daemon.communicate()[1]
+    subscriber.wait_for("available", b"offline")
+    assert (reasons(subscriber, "door"), reasons(subscriber, "yard")) == ([None, "error"], [None, "end_of_source"])
+    assert (daemon.returncode, "2.png" in log, "Traceback" in log) == (2, True, False)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [([], "no camera to watch"), (["absent.mp4"], "absent.mp4"), (["a.mp4", "--device", "a/b"], "a name must be")],
+)
+def test_a_mistake_gives_one_message_before_anything_starts(arguments, cause):
+    result = subprocess.run([*COMMAND, "run", *arguments], capture_output=True, text=True, check=False)
+    assert (result.returncode, len(result.stderr.splitlines())) == (2, 1)
+    assert cause in result.stderr
+
+
+def test_the_daemon_loads_no_broker_and_no_evaluation():
+    code = "import sys, agent.cli, agent.service.daemon; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert {"amqtt", "agent.evaluation", "algorithms.synthetic"}.isdisjoint(loaded)
+
+
+def test_the_demo_says_how_to_subscribe_and_shows_an_event():
+    with subprocess.Popen([*COMMAND, "demo", "--seconds", "7"], stdout=subprocess.PIPE, text=True) as demo:
+        output = ""
+        for line in demo.stdout:
+            output += line
+            if "event_type=start" in line:
+                demo.terminate()
+    assert demo.returncode == 0
+    assert all(text in output for text in ("mosquitto_sub -h 127.0.0.1", "reason=shutdown", "JPEG", "offline"))

@@ -1,0 +1,53 @@
+import io
+import json
+from collections import defaultdict
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from agent.mqtt.reporter import CameraReporter
+from agent.mqtt.topics import CameraTopics, DeviceTopics
+
+
+@pytest.fixture
+def report(bright_pipeline):
+    def play(frames):
+        sent = defaultdict(list)
+        topics = CameraTopics(DeviceTopics("stillwatch", "pi"), "door")
+        reporter = CameraReporter(lambda topic, body: sent[topic.name.split("/")[-1]].append(body), topics, 0.2)
+        pipeline = bright_pipeline(min_duration=0, off_delay=1)
+        for frame in frames:
+            reporter.observation(pipeline.process(frame))
+        reporter.events(pipeline.finish("shutdown"))
+        return sent
+
+    return play
+
+
+def test_a_still_scene_sends_nothing(report, film):
+    assert report(film("." * 20)) == {}
+
+
+def test_masks_are_rate_limited_and_rest_during_the_off_delay(report, film):
+    sent = report(film("#####" + "." * 20))
+    reports = [json.loads(text) for text in sent["objects"]]
+    assert [(each["frame"], len(each["objects"])) for each in reports] == [(0, 1), (2, 1), (4, 1), (6, 0), (14, 0)]
+    assert (sent["motion"], len(sent["mask"]), len(sent["snapshot"])) == (["ON", "OFF"], 5, 1)
+
+
+def test_an_interrupted_event_still_ends_with_an_empty_mask(report, film):
+    frames = film("#")
+    first, last = (Image.open(io.BytesIO(png)) for png in report(frames)["mask"])
+    assert (first.mode, json.loads(first.text["stillwatch"])["id"]) == ("1", "1")
+    np.testing.assert_array_equal(np.asarray(first), frames[0].image > 0)
+    assert not np.asarray(last).any()
+
+
+def test_the_snapshot_prefers_a_large_object_that_is_all_in_view(report, film):
+    frames = film("####")
+    frames[1].image[12:36, 16:40] = 255
+    frames[2].image[12:36, 0:40] = 255
+    snapshot = Image.open(io.BytesIO(report(frames)["snapshot"][0]))
+    assert np.asarray(snapshot).shape == (48, 64, 3)
+    assert json.loads(snapshot.info["comment"])["frame"] == 1
