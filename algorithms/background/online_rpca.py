@@ -45,7 +45,7 @@ class OnlineRpca:
         gram, correlation = _normal_equations(self.basis, sample)
         # Not `inv`: the first basis may repeat one vector, and then rounding can swallow the ridge.
         inverse = np.linalg.pinv(gram + ridge, hermitian=True)
-        r = np.zeros(len(gram), np.float32)
+        r: Floats = np.zeros(len(gram), np.float32)
         self.sparse[:] = 0
         for _ in range(_MAX_ITERATIONS):
             previous, r = r, (inverse @ correlation).astype(np.float32)  # (6.8)

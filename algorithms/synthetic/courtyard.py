@@ -61,7 +61,8 @@ class _Canvas:
         """Uneven light, stains and grain, then the softness of a lens."""
         for cell, strength in ((160, 0.05), (24, 0.025), (3, 0.03)):
             field = self.rng.normal(1, strength, (_HEIGHT // cell + 1, _WIDTH // cell + 1)).astype(np.float32)
-            self.pixels *= cv2.resize(field, (_WIDTH, _HEIGHT), interpolation=cv2.INTER_CUBIC)[:, :, None]
+            smooth = cv2.resize(field, (_WIDTH, _HEIGHT), interpolation=cv2.INTER_CUBIC)
+            self.pixels *= np.asarray(smooth, np.float32)[:, :, None]
         cv2.GaussianBlur(self.pixels, (0, 0), 0.7, self.pixels)
 
 
