@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import cv2
@@ -36,7 +37,10 @@ class LabelledSequence:
 def find_sequences(roots: Iterable[Path]) -> list[LabelledSequence]:
     """Every sequence at or below the roots, once each, named by as much of its path as tells it from the others."""
     try:
-        folders = list({folder.resolve(): folder for root in roots for folder in _folders_under(root)}.values())
+        by_target: dict[Path, Path] = {}
+        for folder in chain.from_iterable(map(_folders_under, roots)):
+            by_target.setdefault(folder.resolve(), folder)
+        folders = by_target.values()
         common = os.path.commonpath([folder.parent for folder in folders])
         return [_read_sequence(folder, str(folder.relative_to(common))) for folder in folders]
     except OSError as cause:

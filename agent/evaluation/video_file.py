@@ -5,6 +5,7 @@ from pathlib import Path
 
 import av
 import cv2
+import numpy as np
 
 from agent.errors import UserError
 from agent.evaluation.annotation import annotate
@@ -35,7 +36,8 @@ class VideoFile:
         height, width = picture.shape[:2]
         if height % 2 or width % 2:  # Players want 4:2:0, whose colour samples cover two pixels each way.
             picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-        frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+        planes = np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), np.uint8)
+        frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
         self._last_tick = max(round(observation.frame.t / _TICK), self._last_tick + 1)
         frame.pts, frame.time_base = self._last_tick, _TICK
         self._stream = self._stream or self._open(frame)

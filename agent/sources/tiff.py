@@ -1,5 +1,6 @@
 """One TIFF file as one frame, whose bands are its pages or its samples."""
 
+import logging
 import struct
 from pathlib import Path
 
@@ -14,11 +15,15 @@ from algorithms.background.base import MAX_BANDS
 
 _ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 
+# The damage that tifffile logs is raised here, as one message.
+logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+
 
 def read_tiff(path: Path) -> Image:
     """(H, W) or (H, W, bands) of uint8, uint16 or float32."""
     try:
         with tifffile.TiffFile(path) as tiff:
+            _check_page_chain(tiff)
             cube = _read_cube(tiff, path)
     except (ValueError, RuntimeError, LookupError, TypeError, ArithmeticError, struct.error) as cause:
         # tifffile and its codecs have no error type in common.
@@ -28,6 +33,13 @@ def read_tiff(path: Path) -> Image:
     elif cube.dtype.name not in ("uint8", "uint16"):
         raise UserError(f"{path} holds {cube.dtype} samples; save it as unsigned 8 or 16 bit, or as floats")
     return np.ascontiguousarray(cube[..., 0] if cube.shape[2] == 1 else cube)
+
+
+def _check_page_chain(tiff: tifffile.TiffFile) -> None:
+    """tifffile stops at the last page that it can reach, so a cut-off file would pass for one of fewer bands."""
+    tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
+    if any(tiff.filehandle.read(tiff.tiff.offsetsize)):
+        raise ValueError("pages are missing")
 
 
 def _read_cube(tiff: tifffile.TiffFile, path: Path) -> Image:

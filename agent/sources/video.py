@@ -42,8 +42,9 @@ class VideoSource(Source):
         except UserError:
             self.close()
             raise
+        self._is_avi = self._container.format.name == "avi"
         self._stream.thread_type = "AUTO"
-        self.fps = fps or float(self._stream.guessed_rate or self._stream.average_rate or DEFAULT_FPS)
+        self.fps = fps or self._declared_rate()
         self.length = self._stream.frames or None
 
     def __iter__(self) -> Iterator[Frame]:
@@ -56,7 +57,7 @@ class VideoSource(Source):
                 raise UserError(
                     f"{self._path} changes size from {size} to {_size_of(picture)} at frame {index}; split it there"
                 )
-            yield converter.frame(picture, timeline.place(picture.time if self._keeps_timestamps else None), index)
+            yield converter.frame(picture, timeline.place(self._stamp_of(picture)), index)
         if converter is None:
             raise UserError(f"{self._path} has no frame that can be decoded; check that it plays")
 
@@ -97,8 +98,20 @@ class VideoSource(Source):
         if damaged:
             _log.warning("%s: skipped %d damaged frames", self._path, damaged)
 
+    def _stamp_of(self, picture: av.VideoFrame) -> float | None:
+        # AVI stores no presentation times, and FFmpeg's guesses at them come out of order.
+        ticks = picture.dts if self._is_avi else picture.pts
+        if ticks is None or not self._keeps_timestamps or not self._stream.time_base:
+            return None
+        return float(ticks * self._stream.time_base)
+
+    def _declared_rate(self) -> float:
+        # For a bare stream, as rpicam-vid writes, only the codec knows: the container always says 25.
+        is_bare = self._container.format.flags & av.format.Flags.no_timestamps.value
+        return float((self._stream.codec_context.framerate if is_bare else self._stream.guessed_rate) or DEFAULT_FPS)
+
     def _declared_duration(self) -> float:
-        if self._container.format.name == "avi":
+        if self._is_avi:
             # FFmpeg shortens the duration of a cut-off AVI to fit the file, but leaves its count of ticks.
             return float(self._stream.frames * (self._stream.time_base or 0))
         return (self._container.duration or 0) / av.time_base

@@ -1,0 +1,103 @@
+import struct
+import wave
+
+import numpy as np
+import pytest
+
+from agent.errors import UserError
+from agent.sources import open_source
+from tests.agent.recordings import cut, read_all, square_images, write_video
+
+IMAGES = square_images()
+
+
+def difference(first, second):
+    return np.abs(first.astype(int) - second).mean()
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pixels"),
+    [
+        ("a.mp4", "h264", "yuv420p"),
+        ("bare.h264", "h264", "yuv420p"),
+        ("reordered.avi", "h264", "yuv420p"),
+        ("late_start.ts", "h264", "yuv420p"),
+        ("a.mkv", "hevc", "yuv420p10le"),
+        ("10:15 café [1].AVI", "mjpeg", "yuvj420p"),
+    ],
+)
+def test_every_codec_gives_the_same_bgr_frames_and_times(tmp_path, monkeypatch, name, codec, pixels):
+    write_video(tmp_path / name, IMAGES, codec=codec, pixels=pixels)
+    monkeypatch.chdir(tmp_path)
+    frames = read_all(name)
+    assert [frame.index for frame in frames] == list(range(40))
+    assert [frame.t for frame in frames] == pytest.approx(np.arange(40) / 10)
+    assert difference(frames[30].image, IMAGES[30]) < 5
+
+
+def test_a_variable_frame_rate_is_kept_unless_a_rate_is_given(tmp_path):
+    path = write_video(tmp_path / "a.mkv", IMAGES[:4], ticks=[0, 1, 30, 32])
+    assert [frame.t for frame in read_all(path)] == [0, 0.1, 3, 3.2]
+    assert [frame.t for frame in read_all(path, fps=2)] == [0, 0.5, 1, 1.5]
+
+
+def test_an_odd_size_is_kept(tmp_path):
+    images = square_images(size=(97, 63))
+    frame = read_all(write_video(tmp_path / "a.mp4", images, pixels="yuv444p"))[30]
+    assert frame.size == (97, 63)
+    assert frame.image.flags.c_contiguous
+    assert difference(frame.image, images[30]) < 5
+
+
+def test_sixteen_bit_grey_keeps_its_values(tmp_path):
+    image = np.arange(32 * 48, dtype=np.uint16).reshape(32, 48) * 40
+    (frame,) = read_all(write_video(tmp_path / "a.mkv", [image], codec="ffv1", pixels="gray16le"))
+    np.testing.assert_array_equal(frame.image, image, strict=True)
+
+
+def test_a_phone_video_is_turned_upright_and_then_scaled(tmp_path):
+    path = write_video(tmp_path / "a.mp4", IMAGES)
+    data, one = path.read_bytes(), 1 << 16
+    matrix = data.index(b"tkhd") + 44
+    path.write_bytes(data[:matrix] + struct.pack(">5i", 0, one, 0, -one, 0) + data[matrix + 20 :])  # Clockwise.
+    frame = read_all(path, working_size=lambda width, height: (width // 2, height // 2))[30]
+    assert (frame.size, frame.image.shape) == ((64, 96), (48, 32, 3))
+    assert difference(frame.full_image(), np.rot90(IMAGES[30], -1)) < 5
+
+
+@pytest.mark.parametrize(("name", "options"), [("a.mkv", None), ("a.avi", None), ("a.mp4", {"movflags": "faststart"})])
+def test_a_cut_off_video_gives_its_frames_and_then_says_so(tmp_path, name, options):
+    path = cut(write_video(tmp_path / name, IMAGES, codec="mjpeg", pixels="yuvj420p", options=options))
+    frames = []
+    with open_source(str(path)) as source, pytest.raises(UserError, match="truncated after"):
+        frames.extend(source)
+    assert 15 < len(frames) < 30
+
+
+def test_an_mp4_cut_before_its_index_is_refused(tmp_path):
+    with pytest.raises(UserError, match="truncated"):
+        open_source(str(cut(write_video(tmp_path / "a.mp4", IMAGES))))
+
+
+def test_a_change_of_size_is_refused(tmp_path):
+    parts = [
+        write_video(tmp_path / "part.h264", images).read_bytes() for images in (IMAGES, square_images(size=(64, 48)))
+    ]
+    (tmp_path / "a.h264").write_bytes(b"".join(parts))
+    with pytest.raises(UserError, match="from 96x64 to 64x48 at frame 40"):
+        read_all(tmp_path / "a.h264")
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "notes.mp4"])
+def test_text_is_not_a_video(tmp_path, name):
+    (tmp_path / name).write_text("Some notes.\n" * 2000)
+    with pytest.raises(UserError, match="not a video"):
+        read_all(tmp_path / name)
+
+
+def test_sound_is_not_a_video(tmp_path):
+    with wave.open(str(tmp_path / "a.wav"), "w") as sound:
+        sound.setparams((1, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(bytes(1600))
+    with pytest.raises(UserError, match="no video stream"):
+        read_all(tmp_path / "a.wav")
