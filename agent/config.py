@@ -60,7 +60,7 @@ class CameraSettings(DetectionSettings):
     """One camera. Detection settings that it leaves out come from `[detection]`."""
 
     source: str = Field(min_length=1, repr=False, description="A video file, or a folder or glob of images.")
-    fps: float | None = Field(default=None, gt=0, description="The frame rate of images, which have no timestamps.")
+    fps: float | None = Field(default=None, gt=0, description="Left out, a video's own rate, or 25 for images.")
     loop: bool = Field(default=False, description="Start again at the end.")
 
 

@@ -23,9 +23,11 @@ class CameraReporter:
         self._shown: Observation | None = None
         self._best: Observation | None = None
 
+    def starting(self) -> None:
+        self._publish(self._topics.motion, "OFF")  # A crash may have left ON behind.
+
     def online(self) -> None:
         self._publish(self._topics.status, "online")
-        self._publish(self._topics.motion, "OFF")  # A crash may have left ON behind.
 
     def offline(self) -> None:
         self._publish(self._topics.status, "offline")

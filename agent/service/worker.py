@@ -52,6 +52,7 @@ class Worker:
 
     def run(self) -> None:
         """Work until the source ends, fails or is stopped. Whichever it is, the open event gets its end."""
+        self._reporter.starting()
         reason = "error"
         try:
             for frame in self._camera.playback:

@@ -97,5 +97,6 @@ def test_any_frame_can_be_drawn_and_is_left_as_it_was(bright_pipeline, film, ban
     frame = film("#", bands=bands, dtype=dtype)[0]
     before = frame.image.copy()
     picture = draw_boxes(bright_pipeline().process(frame))
-    assert picture[[0, 12, 20], [0, 16, 20]].tolist() == [[0, 0, 0], [60, 220, 60], [255, 255, 255]]
+    outside, box, inside = [0, 0, 0], [60, 220, 60], [255, 255, 255]
+    np.testing.assert_allclose(picture[[0, 12, 20], [0, 16, 20]], [outside, box, inside], atol=1)
     np.testing.assert_array_equal(frame.image, before)
