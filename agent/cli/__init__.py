@@ -1,5 +1,6 @@
 """The `stillwatch` command. Each command's file imports its heavy libraries only when it runs."""
 
+import errno
 import logging
 import os
 import sys
@@ -62,7 +63,8 @@ def main() -> None:
     except Exception as error:
         from algorithms.background import ModelError  # Not sooner: it loads NumPy, and with it the BLAS threads.
 
-        if not isinstance(error, UserError | ModelError):
+        disk_is_full = isinstance(error, OSError) and error.errno == errno.ENOSPC
+        if not (disk_is_full or isinstance(error, UserError | ModelError)):
             raise
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)

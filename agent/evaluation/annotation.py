@@ -1,12 +1,13 @@
 """Draws what the pipeline found onto its frame."""
 
 import cv2
+import numpy as np
 
 from agent.pipeline import Observation
 from agent.pipeline.drawing import draw_boxes
-from algorithms.arrays import Image
+from algorithms.arrays import Image, Mask
 
-_RED_TINT = (-70, -70, 90, 0)
+_HALFWAY_TO_RED = np.array([[0.5, 0, 0, 0], [0, 0.5, 0, 0], [0, 0, 0.5, 127]])
 _WHITE, _BLACK = (255, 255, 255), (0, 0, 0)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _WIDTH_PER_FONT_SCALE = 1600
@@ -17,10 +18,17 @@ def annotate(observation: Observation) -> Image:
     """A BGR picture at the source's size, with the boxes, the foreground in red, and the time, frame and event."""
     picture = draw_boxes(observation)
     if observation.working_mask.any():
-        cv2.add(picture, _RED_TINT, picture, observation.mask)
+        _tint(picture, observation.mask)
     event = f"  event {observation.event_id}" if observation.motion else ""
     _write_caption(picture, f"{observation.frame.t:.2f} s  frame {observation.frame.index}{event}")
     return picture
+
+
+def _tint(picture: Image, mask: Mask) -> None:
+    # OpenCV's masked arithmetic is several times slower than a masked copy.
+    x, y, width, height = cv2.boundingRect(mask)
+    box = np.s_[y : y + height, x : x + width]
+    cv2.copyTo(cv2.transform(picture[box], _HALFWAY_TO_RED), mask[box], picture[box])
 
 
 def _write_caption(picture: Image, text: str) -> None:

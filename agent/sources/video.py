@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 import av
 
@@ -14,6 +15,8 @@ from algorithms.background.protocol import DEFAULT_FPS
 
 _TEXT_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf"})
 """FFmpeg would play these, and so any long .txt file, as a film of a terminal."""
+
+_NO_TIMESTAMPS = cast(int, av.format.Flags.no_timestamps.value)
 
 _DURATION_SLACK = 1.0
 """Seconds by which a whole file may fall short of the duration in its header."""
@@ -107,7 +110,7 @@ class VideoSource(Source):
 
     def _declared_rate(self) -> float:
         # For a bare stream, as rpicam-vid writes, only the codec knows: the container always says 25.
-        is_bare = self._container.format.flags & av.format.Flags.no_timestamps.value
+        is_bare = self._container.format.flags & _NO_TIMESTAMPS
         return float((self._stream.codec_context.framerate if is_bare else self._stream.guessed_rate) or DEFAULT_FPS)
 
     def _declared_duration(self) -> float:
