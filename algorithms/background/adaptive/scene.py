@@ -1,0 +1,223 @@
+"""The learned scene: every stage, in the order in which a frame meets them."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from algorithms.arrays import Array, Floats, Image, Mask
+from algorithms.background.adaptive.bands import Bands
+from algorithms.background.adaptive.colour import Colour, ColourTuning
+from algorithms.background.adaptive.evidence import Evidence, EvidenceTuning, Leanings, Survey
+from algorithms.background.adaptive.grid import DARK, Cells, Flags, Grid
+from algorithms.background.adaptive.light import Light, LightTuning
+from algorithms.background.adaptive.mrf import UNIT, Mrf, MrfTuning
+from algorithms.background.adaptive.outline import TURNS, Outline, OutlineTuning
+from algorithms.background.adaptive.regions import Regions, RegionTuning
+from algorithms.background.adaptive.registration import Registration, translate
+from algorithms.background.adaptive.shadows import Shadows, ShadowTuning
+
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+_NO_SHIFT = (0, 0)
+_OUT_OF_VIEW_SCORE = -UNIT // 8
+_LESSON_SECONDS = 0.15  # The scene changes slowly, so learning from every frame would only cost time.
+_FIRST_LESSONS = 25  # Except at the start, when every frame counts.
+_FASTEST_RATE = 0.1
+_LESSONS_PER_LANDMARKS = 16
+_RELIT_SECONDS = 4.0
+
+
+class Pace(NamedTuple):
+    mean_seconds: float = 8.0
+    noise_seconds: float = 4.0
+    held_noise: float = 0.15
+    """Under an object noise is learned at this share of the rate, so that water taken for one is let go."""
+    wary_lessons: float = 15.0
+    """At the start, when water cannot be told from objects, the share falls from 1 over so many lessons."""
+    noise_growth: float = 3.0
+    absorb_seconds: float = 0.08
+    youth_seconds: float = 6.0
+    steady_light: float = 0.02
+    """Stirring is believed only while the light changes by less than this."""
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Every constant that was tuned. They are open to experiments and ablations, and are no settings."""
+
+    pace: Pace = field(default_factory=Pace)
+    light: LightTuning = field(default_factory=LightTuning)
+    colour: ColourTuning = field(default_factory=ColourTuning)
+    shadows: ShadowTuning = field(default_factory=ShadowTuning)
+    evidence: EvidenceTuning = field(default_factory=EvidenceTuning)
+    mrf: MrfTuning = field(default_factory=MrfTuning)
+    regions: RegionTuning = field(default_factory=RegionTuning)
+    outline: OutlineTuning = field(default_factory=OutlineTuning)
+
+
+@dataclass(slots=True)
+class Progress:
+    seconds: float = 0.0
+    lessons: float = 0.0
+    unlearned_seconds: float = 0.0
+    relit: float = 0.0
+    """The largest recent correction for light."""
+
+
+class LearnedScene:
+    """Call `start` with a first frame. For each frame, `compare`, then either `reject`, or `segment` and `learn`."""
+
+    def __init__(self, shape: tuple[int, ...], thermal: tuple[int, ...], tuning: Tuning) -> None:
+        height, width, bands = shape
+        self._grid = grid = Grid(height, width)
+        self._pace = tuning.pace
+        self.progress = Progress()
+        self.shift = _NO_SHIFT
+        self.cells = Cells(grid, bands)
+        self.light = Light(grid, tuning.light)
+        self._protected: Flags = grid.plane(np.uint8)
+        self._bands = Bands(bands, grid.cell, thermal)
+        self._registration = Registration(grid)
+        self._colour = Colour(grid, bands, tuning.colour)
+        self._shadows = Shadows(tuning.shadows)
+        self._evidence = Evidence(grid, tuning.evidence)
+        self._mrf = Mrf(grid, tuning.mrf)
+        self._regions = Regions(grid, tuning.regions)
+        self._outline = Outline(grid, height, width, tuning.outline)
+
+    def learned(self) -> dict[str, Array]:
+        stages = (
+            self.cells, self._bands, self._registration, self.light, self._colour, self._shadows, self._evidence,
+            self._regions, self._outline,
+        )  # fmt: skip
+        return {name: array for stage in stages for name, array in stage.learned().items()}
+
+    def start(self, cube: Image) -> None:
+        """Forget everything, and take this frame for the empty scene."""
+        cells = self.cells
+        self.progress, self.shift = Progress(), _NO_SHIFT
+        self._bands.calibrate(cube)
+        self._bands.pool(cube, _NO_SHIFT, cells)
+        cells.foreground[:] = cells.held[:] = 0
+        cells.absorbed[:] = 1
+        cells.expected[:] = cells.luma
+        self.light.start(cells)
+        self._colour.start(cells, self._bands.thermal)
+        self._outline.absorb(cube, _NO_SHIFT, self._bands, cells, 1.0)
+        self._registration.choose_landmarks(self.light.mean)
+        for stage in (self._shadows, self._evidence, self._regions):
+            stage.start()
+
+    def protect(self, region: Mask | None) -> None:
+        self._protected[:] = 0
+        if region is not None:
+            self._grid.cover(region, self._protected)
+
+    def compare(self, cube: Image) -> Survey:
+        """Align the frame, fit the light to it, and measure what is left."""
+        cells, mean = self.cells, self.light.mean
+        cells.luma, cells.previous = cells.previous, cells.luma
+        self._bands.pool(cube, _NO_SHIFT, cells)
+        self.shift = self._registration.shift(cells, mean)
+        if self.shift != _NO_SHIFT:
+            self._bands.pool(cube, self.shift, cells)
+            self._grid.fill_out_of_view(cells.held, self.shift, 1)
+        self.light.predict(cells, self._evidence.noise, float(self._bands.ceiling))
+        survey = self._evidence.survey(cells, mean)
+        contradicted = self._colour.compare(cells, mean, self._bands.thermal, survey)
+        return survey if contradicted <= survey.contradicted else survey._replace(contradicted=contradicted)
+
+    def reject(self) -> None:
+        """Leave no trace of a frame that made no sense."""
+        self.light.forget_frame()
+        self._colour.forget_frame()
+        self.cells.expected[:] = self.light.mean
+        self.shift = _NO_SHIFT
+
+    def segment(self, cube: Image, survey: Survey, elapsed: float, gain: float, hold: float) -> Mask:
+        cells, grid, noise = self.cells, self._grid, self._evidence.noise
+        self._evidence.weigh(
+            cells, self.light.mean, survey, self._leanings(survey, elapsed, gain), self._shadows.estimate
+        )
+        grid.fill_out_of_view(cells.score, self.shift, _OUT_OF_VIEW_SCORE)
+        cells.absorbed.fill(0)
+        if self._mrf.label(cells):
+            self._regions.clean(cells)
+        self._regions.age(cells, noise, self._protected, elapsed, hold)
+        grid.fill_out_of_view(cells.absorbed, self.shift, 0)
+        cv2.dilate(grid.picture(cells.foreground | cells.absorbed), _NEIGHBOURS, grid.picture(cells.held))
+        cells.held |= self._protected
+        grid.fill_out_of_view(cells.held, self.shift, 1)
+        return self._outline.draw(cube, self.shift, self._bands, cells, self.light.mean, noise)
+
+    def learn(self, cube: Image, survey: Survey, elapsed: float) -> None:
+        cells, bands, progress, pace = self.cells, self._bands, self.progress, self._pace
+        if np.count_nonzero(cells.absorbed):
+            self._absorb(cube, 1 - math.exp(-elapsed / pace.absorb_seconds))
+        progress.seconds += elapsed
+        progress.unlearned_seconds += elapsed
+        if progress.unlearned_seconds < _LESSON_SECONDS and progress.lessons >= _FIRST_LESSONS:
+            return
+        seconds, progress.unlearned_seconds = progress.unlearned_seconds, 0.0
+        progress.lessons += 1
+        # A scene that fits worse than usual everywhere is changing, and is followed faster.
+        urgent_seconds = seconds * survey.excess**2
+        mean_rate = max(1 / (progress.lessons + 1), min(urgent_seconds / pace.mean_seconds, _FASTEST_RATE))
+        noise_rate = max(1 / (progress.lessons + 3), min(urgent_seconds / pace.noise_seconds, _FASTEST_RATE))
+        noise_rates = (
+            noise_rate,
+            noise_rate * max(pace.held_noise, 1 - progress.lessons / pace.wary_lessons),
+            pace.noise_growth,
+        )
+        self._evidence.learn(cells, noise_rates)
+        self._colour.learn(cells, bands.thermal, mean_rate, noise_rates)
+        self.light.learn(cells, mean_rate, seconds)
+        self._shadows.learn(cells, self._regions.covered, seconds)
+        self._outline.learn(cube, self.shift, bands, cells, min(mean_rate * TURNS, 0.5), int(progress.lessons))
+        if progress.lessons % _LESSONS_PER_LANDMARKS == 0:
+            self._registration.choose_landmarks(self.light.mean)
+        bands.keep_in_range(cells, seconds)
+
+    def realign(self, cube: Image) -> None:
+        """Make the last frame's view the model's own, keeping what is known behind the objects in it."""
+        cells, grid = self.cells, self._grid
+        planes: list[Array] = [cells.foreground, cells.held]
+        for stage in (self.light, self._colour, self._evidence, self._regions):
+            planes += stage.scene_planes()
+        for plane in planes:
+            translate(grid.picture(plane), self.shift[0] / grid.cell, self.shift[1] / grid.cell)
+        translate(self._outline.detail, *self.shift)
+        cells.absorbed[:] = cells.held == 0
+        grid.fill_out_of_view(cells.absorbed, (-self.shift[0], -self.shift[1]), 1)
+        self.shift = _NO_SHIFT
+        self._bands.pool(cube, _NO_SHIFT, cells)
+        self.light.predict(cells, self._evidence.noise, float(self._bands.ceiling))
+        self._absorb(cube, 1.0)
+        self._registration.choose_landmarks(self.light.mean)
+
+    def picture(self) -> Floats:
+        """(H, W, bands): the empty scene in the last frame's light and view, in the sensor's units."""
+        grid, detail, expected = self._grid, self._outline.detail, self.cells.expected
+        fine = detail * grid.enlarge((expected + DARK) / (self.light.mean + DARK), detail.shape)
+        in_luma = (self._bands.weight > 0) | ~self._bands.thermal
+        levels = self._colour.bands_of(expected, self._bands.thermal)
+        bands = [grid.enlarge(band, detail.shape) + fine * sharp for band, sharp in zip(levels, in_luma, strict=True)]
+        if self.shift != _NO_SHIFT:
+            for band in bands:
+                translate(band, *self.shift)
+        return self._bands.to_values(np.stack(bands, axis=-1))
+
+    def _absorb(self, cube: Image, rate: float) -> None:
+        self.light.absorb(self.cells, rate)
+        self._colour.absorb(self.cells, self._bands.thermal, rate)
+        self._outline.absorb(cube, self.shift, self._bands, self.cells, rate)
+
+    def _leanings(self, survey: Survey, elapsed: float, gain: float) -> Leanings:
+        progress, pace = self.progress, self._pace
+        progress.relit = max(progress.relit * math.exp(-elapsed / _RELIT_SECONDS), survey.relit)
+        age = progress.seconds / pace.youth_seconds
+        flicker_known = progress.lessons > 3
+        stir = min(max(2 - age, 0), 1) * flicker_known / (1 + (progress.relit / pace.steady_light) ** 2)
+        return Leanings(gain, float(self._bands.lit), math.exp(-min(age, 20)), float(stir))
