@@ -52,8 +52,9 @@ class VideoFile:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         self._container = av.open(str(self._path.absolute()), "w")
         stream = self._container.add_stream("h264", self._rate, _ENCODER_OPTIONS)
-        stream.width, stream.height, stream.pix_fmt = first.width, first.height, "yuv420p"
-        stream.codec_context.time_base = _TICK
-        stream.codec_context.colorspace = 6  # BT.601, which is what OpenCV converts to.
-        stream.thread_type = "AUTO"
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = first.width, first.height, "yuv420p"
+        codec.time_base = _TICK
+        codec.colorspace = 6  # BT.601, which is what OpenCV converts to.
+        codec.thread_type = "AUTO"
         return stream

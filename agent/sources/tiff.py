@@ -60,7 +60,7 @@ def _read_cube(tiff: tifffile.TiffFile, path: Path) -> Image:
 def _read_page(page: TiffPage) -> Image:
     """(H, W, samples), with colour in BGR order."""
     planes = page.asarray(squeeze=False, maxworkers=1)
-    samples = np.moveaxis(planes, (2, 3), (0, 1)).reshape(page.imagelength, page.imagewidth, -1)
+    samples: Image = np.moveaxis(planes, (2, 3), (0, 1)).reshape(page.imagelength, page.imagewidth, -1)
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
         palette = page.colormap >> 8 if page.colormap.max() > 255 else page.colormap
         return np.asarray(palette.T[samples[..., 0].astype(np.intp), ::-1], np.uint8)

@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 import av
+from av.container import InputContainer
 
 from agent.errors import UserError
 from agent.sources.frame import Frame, Source, WorkingSize, check_rate, check_size
@@ -16,7 +17,10 @@ from algorithms.background.protocol import DEFAULT_FPS
 _TEXT_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf"})
 """FFmpeg would play these, and so any long .txt file, as a film of a terminal."""
 
-_NO_TIMESTAMPS = cast(int, av.format.Flags.no_timestamps.value)
+_NO_TIMESTAMPS: Any = av.format.Flags.no_timestamps.value  # Each PyAV gives it another type.
+
+_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
+"""Before 19, which needs Python 3.12, PyAV refuses a file with a title that is not UTF-8. 19 has no such option."""
 
 _DURATION_SLACK = 1.0
 """Seconds by which a whole file may fall short of the duration in its header."""
@@ -33,7 +37,7 @@ class VideoSource(Source):
         self.files = (path,)
         try:
             # Absolute, or FFmpeg would take the start of "10:15.mp4" for a protocol.
-            self._container = av.open(str(path.absolute()), metadata_errors="replace")
+            self._container: InputContainer = av.open(str(path.absolute()), "r", **_LENIENT_TAGS)
         except PermissionError:
             raise
         except av.FFmpegError:
@@ -46,7 +50,7 @@ class VideoSource(Source):
             self.close()
             raise
         self._is_avi = self._container.format.name == "avi"
-        self._stream.thread_type = "AUTO"
+        self._stream.codec_context.thread_type = "AUTO"
         self.fps = fps or self._declared_rate()
         self.length = self._stream.frames or None
 
@@ -74,7 +78,7 @@ class VideoSource(Source):
             raise UserError(f"{self._path} is not a video: it has no video stream")
         if stream.codec_context is None:
             raise UserError(f"{self._path} has a codec that FFmpeg cannot decode; convert it to H.264")
-        check_size(self._path, stream.width, stream.height)
+        check_size(self._path, stream.codec_context.width, stream.codec_context.height)
         return stream
 
     def _pictures(self) -> Iterator[av.VideoFrame]:
@@ -84,7 +88,7 @@ class VideoSource(Source):
             for packet in self._container.demux():
                 if packet.size:
                     reached, ends_in_part = max(reached, _end_of(packet)), packet.is_corrupt
-                if packet.stream.index == self._stream.index:
+                if packet.stream_index == self._stream.index:
                     try:
                         yield from self._stream.decode(packet)
                     except av.InvalidDataError:

@@ -30,7 +30,8 @@ def square_images(**scene):
 def write_video(path, images, *, codec="h264", pixels="yuv420p", fps=10, ticks=None, options=None):
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, fps, {"x265-params": "log-level=none"} if codec == "hevc" else {})
-        stream.height, stream.width, stream.pix_fmt = *images[0].shape[:2], pixels
+        context = stream.codec_context
+        context.height, context.width, context.pix_fmt = *images[0].shape[:2], pixels
         for tick, image in zip(ticks or range(len(images)), images, strict=True):
             frame = av.VideoFrame.from_ndarray(image, "bgr24" if image.ndim == 3 else "gray16le")
             frame.pts, frame.time_base = tick, Fraction(1, fps)

@@ -41,6 +41,13 @@ def test_a_variable_frame_rate_is_kept_unless_a_rate_is_given(tmp_path):
     assert [frame.t for frame in read_all(path, fps=2)] == [0, 0.5, 1, 1.5]
 
 
+def test_a_tag_that_is_not_utf8_does_no_harm(tmp_path):
+    path = write_video(tmp_path / "a.avi", IMAGES)
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "café".encode("latin-1")))
+    assert len(read_all(path)) == len(IMAGES)
+
+
 def test_an_odd_size_is_kept(tmp_path):
     images = square_images(size=(97, 63))
     frame = read_all(write_video(tmp_path / "a.mp4", images, pixels="yuv444p"))[30]
