@@ -21,6 +21,7 @@ class CameraReporter:
         # Of the open event:
         self._latest: Observation | None = None
         self._shown: Observation | None = None
+        self._first: Observation | None = None
         self._best: Observation | None = None
 
     def starting(self) -> None:
@@ -44,6 +45,9 @@ class CameraReporter:
         self.events(observation.events)
         if observation.motion and self._is_worth_showing(observation):
             self._show(observation)
+        if observation.motion and self._first is None:
+            self._first = observation
+            self._publish(self._topics.snapshot, snapshot_jpeg(observation))
 
     def events(self, events: Sequence[Event]) -> None:
         for event in events:
@@ -51,8 +55,9 @@ class CameraReporter:
             self._publish(self._topics.event, event.to_json())
             if event.event_type == "end" and self._latest and self._best:
                 self._show(self._latest.emptied())
-                self._publish(self._topics.snapshot, snapshot_jpeg(self._best))
-                self._latest = self._shown = self._best = None
+                if self._best is not self._first:
+                    self._publish(self._topics.snapshot, snapshot_jpeg(self._best))
+                self._first = self._latest = self._shown = self._best = None
 
     def _is_worth_showing(self, observation: Observation) -> bool:
         if self._shown is None:

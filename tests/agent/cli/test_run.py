@@ -63,7 +63,7 @@ def test_a_visit_reaches_a_subscriber_on_every_topic(broker, subscribe, start, f
 def test_sigterm_ends_the_open_event_and_exits_cleanly(broker, subscribe, start):
     subscriber = subscribe(broker)
     daemon = start(broker, "--loop", door="###")
-    subscriber.wait_for("motion", b"ON")
+    subscriber.wait_for("snapshot")  # It comes while the event is still open.
     daemon.terminate()
     assert daemon.wait() == 0
     subscriber.wait_for("available", b"offline")

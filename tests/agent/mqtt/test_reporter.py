@@ -44,10 +44,17 @@ def test_an_interrupted_event_still_ends_with_an_empty_mask(report, film):
     assert not np.asarray(last).any()
 
 
-def test_the_snapshot_prefers_a_large_object_that_is_all_in_view(report, film):
+def test_each_event_has_a_snapshot_at_its_start_and_another_only_if_that_is_better(report, film):
+    frames = film("###" + "." * 12 + "###")
+    frames[16].image[12:36, 16:40] = 255
+    labels = [json.loads(Image.open(io.BytesIO(jpeg)).info["comment"]) for jpeg in report(frames)["snapshot"]]
+    assert [(label["id"], label["frame"]) for label in labels] == [("1", 0), ("2", 15), ("2", 16)]
+
+
+def test_the_last_snapshot_prefers_a_large_object_that_is_all_in_view(report, film):
     frames = film("####")
     frames[1].image[12:36, 16:40] = 255
     frames[2].image[12:36, 0:40] = 255
-    snapshot = Image.open(io.BytesIO(report(frames)["snapshot"][0]))
+    snapshot = Image.open(io.BytesIO(report(frames)["snapshot"][-1]))
     assert np.asarray(snapshot).shape == (48, 64, 3)
     assert json.loads(snapshot.info["comment"])["frame"] == 1
