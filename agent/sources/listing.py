@@ -30,7 +30,9 @@ def images_in(folder: Path) -> list[Path]:
     """A folder's images in natural order. Among numbered frames, a picture with no number is a stray."""
     images = _sorted_images(folder.iterdir())
     if not images:
-        inner = next((path for path in sorted(folder.glob("*/"), reverse=True) if _holds_images(path)), None)
+        # In a labelled sequence, the labels and any colour copy lie beside the frames.
+        candidates = (folder / "input", folder / "in", *sorted(folder.glob("*/")))
+        inner = next(filter(_holds_images, candidates), None)
         fix = (
             f"name the folder with the frames, such as {inner}" if inner else "name a video file or a folder of frames"
         )

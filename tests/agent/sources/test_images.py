@@ -67,3 +67,10 @@ def test_a_broken_frame_is_named(tmp_path, suffix, share, cause):
     cut(write_images(tmp_path, [IMAGE, IMAGE], "{}." + suffix) / f"2.{suffix}", share)
     with pytest.raises(UserError, match=f"2.{suffix} is {cause}"):
         read_all(tmp_path)
+
+
+def test_a_sequence_folder_points_to_its_input(tmp_path):
+    for name in ("groundtruth", "input", "rgb"):
+        write_images(tmp_path / name, [np.zeros((8, 8), np.uint8)])
+    with pytest.raises(UserError, match=r"such as .*/input$"):
+        read_all(tmp_path)
