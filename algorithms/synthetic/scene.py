@@ -3,19 +3,16 @@
 import math
 from collections.abc import Iterator, Sequence
 
-import cv2
 import numpy as np
 
 from algorithms.arrays import Floats, Image, Mask
 from algorithms.synthetic.courtyard import courtyard
-from algorithms.synthetic.figure import draw_figure
+from algorithms.synthetic.painting import paint_walker
 from algorithms.synthetic.spectra import band_responses
-from algorithms.synthetic.walker import Pose, Walker
+from algorithms.synthetic.walker import Walker
 
 _MAX_BANDS = 32
 _NOISE_OFFSETS = 1 << 18
-# A cast shadow is the figure laid on the ground: this far right and up the picture, per unit of height.
-_SHADOW_RIGHT, _SHADOW_UP = 0.55, 0.16
 
 
 class Scene:
@@ -80,7 +77,7 @@ class Scene:
             (walker, pose) for walker in self.walkers if (pose := walker.pose(moment, self.size[0] / self.size[1]))
         ]
         for walker, pose in sorted(present, key=lambda entry: entry[1].y):
-            self._paint(walker, pose, light, truth)
+            paint_walker(walker, pose, light, truth, self._responses, self._shadows)
         offset = np.random.default_rng([self.seed, round(t * 1e6) % 2**63]).integers(_NOISE_OFFSETS)
         light += self._noise[offset : offset + light.size].reshape(light.shape)
         return self._digitise(light), truth
@@ -92,36 +89,8 @@ class Scene:
             yield t, *self.render(t)
             index += 1
 
-    def _paint(self, walker: Walker, pose: Pose, light: Floats, truth: Mask) -> None:
-        width, height = self.size
-        x, y, tall = pose.x * width, pose.y * height, walker.height * height
-        reach = 0.4 + (_SHADOW_RIGHT if self._shadows else 0)
-        left, right = math.floor(x - 0.4 * tall), math.ceil(x + reach * tall)
-        top, bottom = math.floor(y - 1.05 * tall), math.ceil(y + 0.1 * tall)
-        if right <= 0 or bottom <= 0 or left >= width or top >= height:
-            return
-        colour, cover = draw_figure(pose, walker.outfit, tall, (x - left, y - top), (right - left, bottom - top))
-        in_frame = np.s_[max(top, 0) : bottom, max(left, 0) : right]
-        in_patch = np.s_[max(-top, 0) : height - top, max(-left, 0) : width - left]
-        behind = light[in_frame]
-        if self._shadows:
-            behind *= 1 - self._shadows * _cast_shadow(cover, y - top, tall)[in_patch][:, :, None]
-        share = cover[in_patch][:, :, None]
-        if walker.spectrum is None:
-            behind += colour[in_patch] @ self._responses - share * behind
-        else:
-            levels = np.array(walker.spectrum, np.float32)  # None becomes NaN, and then no change.
-            behind += share * np.nan_to_num(levels - behind)
-        truth[in_frame][cover[in_patch] >= 0.5] = 255
-
     def _digitise(self, light: Floats) -> Image:
         light *= self._white / 255
         np.rint(light, out=light).clip(0, self._white, out=light)
         frame = light.astype(np.uint8 if self._white == 255 else np.uint16)
         return frame[:, :, 0] if self.bands == 1 else frame
-
-
-def _cast_shadow(cover: Floats, ground: float, tall: float) -> Floats:
-    flatten = np.array([[1, -_SHADOW_RIGHT, _SHADOW_RIGHT * ground], [0, _SHADOW_UP, (1 - _SHADOW_UP) * ground]])
-    shadow = cv2.warpAffine(cover, flatten, (cover.shape[1], cover.shape[0]))
-    return np.asarray(cv2.GaussianBlur(shadow, (0, 0), 0.012 * tall), np.float32)
