@@ -28,7 +28,9 @@ class Sensor:
             bits = 8 if first.dtype == np.uint8 else next(n for n in (10, 12, 14, 16) if int(first.max()) < 2**n)
         if not 8 <= bits <= 8 * first.itemsize:
             raise ValueError(f"{first.dtype} footage cannot have {bits} bits")
-        self.height, self.width, self.bands = np.atleast_3d(first).shape
+        self.height: int = first.shape[0]
+        self.width: int = first.shape[1]
+        self.bands: int = np.atleast_3d(first).shape[2]
         self.size = self.width, self.height
         self._shape, self._white = first.shape, 2**bits - 1
         self._bytes = first.dtype == np.uint8
@@ -46,4 +48,4 @@ class Sensor:
         rows = light.reshape(self.height, -1)
         if self._bytes:
             return np.asarray(cv2.addWeighted(rows, 1, rows, 0, 0, dtype=cv2.CV_8U), np.uint8).reshape(self._shape)
-        return np.rint(rows * (self._white / 255)).clip(0, self._white).astype(np.uint16).reshape(self._shape)
+        return np.asarray(np.rint(rows * (self._white / 255)).clip(0, self._white), np.uint16).reshape(self._shape)

@@ -24,7 +24,7 @@ def snow(stage: Stage) -> Effect:
 def insect(stage: Stage) -> Effect:
     """A blurred, overexposed body with fainter wings, in a frame or two at a time."""
     visits, (x, y) = Episodes(stage, every=1.5, length=0.08), stage.grid()
-    seed, radius = stage.rng.integers(2**32), stage.scale(0.07, 0.17)
+    seed, radius = int(stage.rng.integers(2**32)), stage.scale(0.07, 0.17)
     arrivals: dict[int, float] = {}
 
     def effect(t: float, light: Floats, truth: Mask) -> tuple[Floats, Mask]:

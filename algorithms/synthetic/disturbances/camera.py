@@ -66,7 +66,7 @@ def infrared(stage: Stage, *, before: bool) -> Effect:
             foliage = (7 * green * per_level - 0.3).clip(0, 1)
             fabric = np.square(np.sin(3 * dye * per_level))
             tone = 22 * np.sin(grey / 36 + phase) + 0.25 * (110 - grey)
-            grey += change * (tone + np.maximum(foliage, 0.7 * fabric) * (215 - grey))
+            grey += change * (tone + np.maximum(foliage, 0.7 * fabric) * (25 + grey * (1.3 - grey / 180)))
             light = stage.spread(grey * beam + sigma * grain.draw()[:, :, 0])
         if 0 <= t < stage.duration:
             light *= math.exp((-1 if before else 1) * overshoot * (1 - t / stage.duration) ** 3)

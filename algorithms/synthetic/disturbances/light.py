@@ -16,7 +16,7 @@ def lamp_on(stage: Stage) -> Effect:
 
 
 def lamp_off(stage: Stage) -> Effect:
-    gain = 1 / _lamp_gain(stage)
+    gain = np.reciprocal(_lamp_gain(stage))
     return lambda _, light, truth: (light * gain, truth)
 
 

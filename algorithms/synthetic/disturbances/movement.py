@@ -16,7 +16,7 @@ _DEGREES_PER_HEIGHT = 25  # Of roll, for each picture height of shift.
 def shake(stage: Stage) -> Effect:
     axes = [stage.wobble(0.8, 6) for _ in range(3)]
     gust, reach = stage.wobble(0.1, 0.4), stage.scale(0.008, 0.028)
-    return _view(stage, lambda t: floats([a(t) for a in axes]) * reach * stage.envelope(t, 0.3) * (1 + 0.4 * gust(t)))
+    return _view(stage, lambda t: floats([a(t) * reach * stage.envelope(t, 0.3) * (1 + 0.4 * gust(t)) for a in axes]))
 
 
 def knock(stage: Stage) -> Effect:

@@ -52,7 +52,7 @@ class Stage:
 
     def points(self, places: ArrayLike) -> np.ndarray[tuple[int, ...], np.dtype[np.int32]]:
         """For OpenCV's drawing, with `SUBPIXEL_BITS`."""
-        return (np.asarray(places) * (self.sensor.height << SUBPIXEL_BITS)).astype(np.int32)
+        return np.asarray(np.asarray(places) * (self.sensor.height << SUBPIXEL_BITS), np.int32)
 
     def blank(self) -> Mask:
         return np.zeros((self.sensor.height, self.sensor.width), np.uint8)

@@ -29,7 +29,7 @@ def web(stage: Stage) -> Effect:
             points = stage.points(hub + thread + reach * give * push)
             level = opacity * (0.65 + 0.35 * math.sin(glint + 2 * push[0]))
             cv2.polylines(canvas, [points], False, [level], thickness, cv2.LINE_8, SUBPIXEL_BITS)
-        return stage.veil(light, stage.blur(canvas, 0.006) / 255, 250), truth
+        return stage.veil(light, floats(stage.blur(canvas, 0.006) / 255), 250), truth
 
     return effect
 

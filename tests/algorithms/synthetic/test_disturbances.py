@@ -70,3 +70,13 @@ def test_a_walker_covers_the_share_asked_for(share):
 def test_a_bad_argument_is_named(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         disturb([], *arguments)
+
+
+@pytest.mark.parametrize("name", ["lamp_on", "cloud", "sun_patch", "water", "foliage", "knock"])
+def test_the_size_does_not_change_what_happens(name):
+    def change(size):
+        shot = (3, *Scene(size=size, noise=0).render(0))
+        difference = next(disturb([shot], name))[1] - shot[1].astype(float)
+        return difference.reshape(30, size[1] // 30, 40, -1, 3).mean(axis=(1, 3)).ravel()
+
+    assert np.corrcoef(change((160, 120)), change((320, 240)))[0, 1] > 0.9
