@@ -1,16 +1,13 @@
 """Online stochastic tensor decomposition: chapter 6 of Sobral (2017)."""
 
-import cv2
 import numpy as np
 
 from algorithms.arrays import Array, Floats, Image, Mask
 from algorithms.background.base import OnlineModel
 from algorithms.background.online_rpca import OnlineRpca
 from algorithms.background.parameters import choice, number, whole_number
+from algorithms.background.unit_frames import median_mask, to_unit
 from algorithms.background.white_level import white_level
-
-_MEDIAN_SIZE = 5
-_HEADROOM = 1024  # Times white. Wilder floats are clipped, so that their squares cannot overflow.
 
 
 class Ostd(OnlineModel):
@@ -54,10 +51,7 @@ class Ostd(OnlineModel):
 
     def _sample(self, cube: Image) -> Floats:
         """vec(Y), with white at 1. Where a value is missing, the background stands in."""
-        sample: Floats = cube.ravel() * np.float32(1 / self._white)
-        if cube.dtype.kind == "f":
-            return np.where(np.isfinite(sample), sample.clip(-_HEADROOM, _HEADROOM), self._rpca.low_rank)
-        return sample
+        return to_unit(cube.ravel(), self._white, self._rpca.low_rank)
 
     def _first_basis(self, sample: Floats) -> Array:
         if self._random_start:
@@ -77,5 +71,4 @@ def _threshold(sparse: Floats) -> Mask:
     """(4.8) as released: |mean of E over the bands| above its standard deviation, then a median."""
     bands = sparse.shape[2]
     mean = (sparse.reshape(-1, bands) @ np.full(bands, 1 / bands, np.float32)).reshape(sparse.shape[:2])
-    mask = (np.abs(mean) > mean.std()) * np.uint8(255)
-    return np.asarray(cv2.medianBlur(mask, _MEDIAN_SIZE), np.uint8)
+    return median_mask(np.abs(mean) > mean.std())

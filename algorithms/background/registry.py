@@ -8,6 +8,8 @@ from algorithms.background.protocol import BackgroundModel, ModelError
 _MODELS = {
     "adaptive": "algorithms.background.adaptive:Adaptive",
     "ostd": "algorithms.background.ostd:Ostd",
+    "imtsl": "algorithms.background.imtsl:Imtsl",
+    "grasta": "algorithms.background.grasta:Grasta",
     "mog2": "algorithms.background.opencv:Mog2",
     "knn": "algorithms.background.opencv:Knn",
 }
