@@ -15,6 +15,9 @@ from algorithms.background.base import MAX_BANDS
 
 _ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 
+# tifffile and its codecs have no error type in common.
+_DAMAGE = (tifffile.TiffFileError, ValueError, RuntimeError, LookupError, TypeError, ArithmeticError, struct.error)
+
 # The damage that tifffile logs is raised here, as one message.
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
@@ -25,8 +28,7 @@ def read_tiff(path: Path) -> Image:
         with tifffile.TiffFile(path) as tiff:
             _check_page_chain(tiff)
             cube = _read_cube(tiff, path)
-    except (ValueError, RuntimeError, LookupError, TypeError, ArithmeticError, struct.error) as cause:
-        # tifffile and its codecs have no error type in common.
+    except _DAMAGE as cause:
         raise UserError(f"{path} is truncated, damaged or not a TIFF file ({cause}); replace or remove it") from None
     if cube.dtype.kind == "f":
         cube = cube.astype(np.float32, copy=False)
