@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from algorithms.arrays import Array, Floats
+from algorithms.background.wide_products import dot, gram_matrix, mix_rows
 from algorithms.jit import finite_kernel
 
 _PENALTY = np.float32(20)  # Of the augmented Lagrangian, for values of about 1.
@@ -35,27 +36,27 @@ class GrassmannTracker:
     def update(self, values: Floats, indices: Array) -> None:
         """Fit `low_rank` to a vector's `values` at distinct `indices`, then turn the basis towards them."""
         rows = self.basis.take(indices, axis=1)
-        inverse = np.linalg.pinv((rows @ rows.T).astype(np.float64), 1e-6, hermitian=True)
+        inverse = np.linalg.pinv(gram_matrix(rows), 1e-6, hermitian=True)
         weights, dual = _least_absolute_fit(rows, inverse.astype(np.float32), values)
-        np.matmul(weights, self.basis, out=self.low_rank)
+        mix_rows(weights[None].astype(np.float64), self.basis, self.low_rank[None])
         # Γ: the dual, padded with zeros, less its part inside the subspace.
-        gamma = -(rows @ dual) @ self.basis
+        gamma = np.empty_like(self.low_rank)
+        mix_rows(np.array([[-dot(row, dual) for row in rows]]), self.basis, gamma[None])
         gamma[indices] += dual
-        gamma_length, length = float(np.linalg.norm(gamma)), float(np.linalg.norm(weights))
+        gamma_length, length = _length(gamma), _length(weights)
         # A Γ that is only the rounding error of that subtraction would not be orthogonal to the basis.
-        if length < _TINY or gamma_length < max(1e-3 * float(np.linalg.norm(dual)), _TINY):
+        if length < _TINY or gamma_length < max(1e-3 * _length(dual), _TINY):
             return
         gamma *= np.float32(1 / gamma_length)
         weights *= np.float32(1 / length)
-        angle = self._next_angle(float(gamma @ self.last_gamma) * float(weights @ self.last_weights))
+        angle = self._next_angle(dot(gamma, self.last_gamma) * dot(weights, self.last_weights))
         self.last_gamma[:], self.last_weights[:] = gamma, weights
         along, across = np.float32((math.cos(angle) - 1) / length), np.float32(-math.sin(angle))
         _turn(self.basis, weights, self.low_rank, along, gamma, across)
 
     def reorthonormalise(self) -> None:
         """Undo the drift of rounding, by one Newton step towards the nearest orthonormal basis."""
-        gram = self.basis @ self.basis.T
-        self.basis += (np.eye(len(gram), dtype=np.float32) - gram) / 2 @ self.basis
+        mix_rows((3 * np.eye(len(self.basis)) - gram_matrix(self.basis)) / 2, self.basis, self.basis)
 
     def _next_angle(self, agreement: float) -> float:
         """Longer steps while successive gradients agree, and shorter ones while they oppose each other."""
@@ -69,6 +70,10 @@ class GrassmannTracker:
             mu = _MU_AFTER_HALVING
         self.mu[...] = min(mu, _MU_MAX)
         return float(angle)
+
+
+def _length(vector: Floats) -> float:
+    return math.sqrt(dot(vector, vector))
 
 
 @finite_kernel

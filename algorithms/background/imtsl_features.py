@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from algorithms.arrays import Floats
+from algorithms.background.wide_products import mix_rows
 from algorithms.jit import finite_kernel, inline
 
 DERIVED_FEATURES = 5
@@ -24,9 +25,9 @@ def feature_weights(bands: int) -> Floats:
 def derive_features(features: Floats) -> None:
     """Fill the last five planes from the bands before them."""
     bands = len(features) - DERIVED_FEATURES
-    shares = np.array(_LUMA if bands == len(_LUMA) else [1 / bands] * bands, np.float32)
+    shares = np.array([_LUMA if bands == len(_LUMA) else [1 / bands] * bands])
     planes = features.reshape(len(features), -1)
-    np.matmul(shares, planes[:bands], out=planes[bands])
+    mix_rows(shares, planes[:bands], planes[bands : bands + 1])
     padded = np.asarray(cv2.copyMakeBorder(features[bands], 1, 1, 1, 1, cv2.BORDER_REPLICATE), np.float32)
     _local_binary_patterns(padded, features[-4])
     _gradients(padded, features[-3], features[-2], features[-1])

@@ -6,12 +6,11 @@ are decomposed from the latest slices' coordinates in that basis, which are a fe
 
 import numpy as np
 
-from algorithms.arrays import Array, Floats
-from algorithms.jit import finite_kernel
+from algorithms.arrays import Array
+from algorithms.background.wide_products import gram_matrix, mix_rows
 
 # Of the largest singular value. Gram matrices in float32 resolve nothing smaller.
 _CUTOFF = 1e-3
-_NEGLIGIBLE = np.float32(1e-12)
 
 
 class IncrementalHosvd:
@@ -21,7 +20,6 @@ class IncrementalHosvd:
         self._rank, self._time_rank, self._feature_rank = ranks
         # One block, so that a single product gives all inner products between the basis and the new slice.
         self._stack = np.zeros((self._rank + features, pixels), np.float32)
-        self._next_basis = np.zeros((self._rank, pixels), np.float32)
         self.weighted_basis, self.slice = self._stack[: self._rank], self._stack[self._rank :]
         self.coordinates = np.zeros((window, self._rank, features))
         self.low_rank = np.zeros((features, pixels), np.float32)
@@ -29,7 +27,7 @@ class IncrementalHosvd:
     def update(self, forgetting: float) -> None:
         """Append `slice`, (features, pixels), after scaling the past by `forgetting`. Rebuilds it in `low_rank`."""
         rank = self._rank
-        gram = (self._stack @ self._stack.T).astype(np.float64)
+        gram = gram_matrix(self._stack)
         age = np.where(np.arange(len(gram)) < rank, forgetting, 1.0)
         # With M = [λ U Σ, slice] and MᵀM = V Σ'² Vᵀ, the new U' Σ' is M V: nothing is pixels x pixels.
         singular, right = _leading(gram * np.outer(age, age), rank)
@@ -40,10 +38,8 @@ class IncrementalHosvd:
         self.coordinates[:-1] = forgetting * rotation @ self.coordinates[1:]
         self.coordinates[-1] = projections[:, rank:]
 
-        np.matmul(mix.astype(np.float32), self._stack, out=self._next_basis)
-        _copy_flushed(self._next_basis.ravel(), self.weighted_basis.ravel())
-        weights: Floats = (inverse * self._truncated_slice()).T.astype(np.float32)
-        np.matmul(weights, self.weighted_basis, out=self.low_rank)
+        mix_rows(np.ascontiguousarray(mix), self._stack, self.weighted_basis)
+        mix_rows(np.ascontiguousarray((inverse * self._truncated_slice()).T), self.weighted_basis, self.low_rank)
 
     def _truncated_slice(self) -> Array:
         """The newest coordinates, once the window is projected on its leading time and feature factors."""
@@ -65,10 +61,3 @@ def _leading(gram: Array, rank: int) -> tuple[Array, Array]:
 
 def _reciprocal(values: Array) -> Array:
     return np.asarray(np.divide(1, values, out=np.zeros_like(values), where=values > 0))
-
-
-@finite_kernel
-def _copy_flushed(source: Floats, target: Floats) -> None:
-    """Copy, with negligible values as zero: an area that stays black would decay to denormals, which are slow."""
-    for i in range(source.size):
-        target[i] = source[i] if abs(source[i]) > _NEGLIGIBLE else np.float32(0)

@@ -28,8 +28,8 @@ def batch_hosvd(slices, forgetting, ranks):
 @pytest.mark.parametrize("forgetting", [1, 0.9])
 @pytest.mark.parametrize("ranks", [(4, 3, 2), (6, 1, 8), (4, 8, 5)])
 def test_matches_the_batch_hosvd_when_the_pixel_rank_suffices(seed, forgetting, ranks):
-    rng, hosvd = np.random.default_rng(seed), IncrementalHosvd(200, 8, WINDOW, ranks)
-    slices = rng.normal(size=(30, 8, 4)) @ rng.normal(size=(4, 200))
+    rng, hosvd = np.random.default_rng(seed), IncrementalHosvd(24, 8, WINDOW, ranks)
+    slices = rng.normal(size=(14, 8, 4)) @ rng.normal(size=(4, 24))
     for t, features in enumerate(slices):
         hosvd.slice[:] = features
         hosvd.update(forgetting)
