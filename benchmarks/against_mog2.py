@@ -8,6 +8,7 @@ from agent.config import DetectionSettings
 from agent.evaluation.datasets import find_sequences
 from agent.evaluation.results import Score, by_model, summarise
 from agent.evaluation.runner import score_sequence
+from benchmarks.tables import print_table
 
 PEER = "mog2"
 
@@ -22,8 +23,8 @@ def compare_with_mog2(datasets: Iterable[Path], models: Sequence[str]) -> None:
 
     rows = {sequence.name: by_model([s for s in scores if s.sequence == sequence.name]) for sequence in sequences}
     rows["**All**"] = by_model(scores)
-    _print_table("F-measure", models, rows, _accuracy)
-    _print_table("Frames per second, and times the speed of MOG2", models, rows, _speed)
+    _print_scores("F-measure", models, rows, _accuracy)
+    _print_scores("Frames per second, and times the speed of MOG2", models, rows, _speed)
 
 
 def _accuracy(own: list[Score], _peer: list[Score]) -> str:
@@ -35,16 +36,11 @@ def _speed(own: list[Score], peer: list[Score]) -> str:
     return f"{fps:.0f} ({fps / peer_fps:.2f}x)" if fps and peer_fps else "too short"
 
 
-def _print_table(
+def _print_scores(
     title: str,
     models: Sequence[str],
     rows: dict[str, dict[str, list[Score]]],
     cell: Callable[[list[Score], list[Score]], str],
 ) -> None:
-    lines = [["Sequence", *models]]
-    lines += [[name, *(cell(row[model], row[PEER]) for model in models)] for name, row in rows.items()]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    print(f"\n{title}\n")
-    for line in lines:
-        print("|", " | ".join(map(str.ljust, line, widths)), "|")
+    lines = [[name, *(cell(row[model], row[PEER]) for model in models)] for name, row in rows.items()]
+    print_table(title, ["Sequence", *models], lines)

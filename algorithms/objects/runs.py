@@ -50,10 +50,12 @@ def _find_runs(mask: Mask) -> Runs:
     index = 0
     for y in range(height):
         x = 0
-        for _ in range(counts[y]):
+        for left_in_row in range(counts[y], 0, -1):
             while mask[y, np.uint64(x)] == 0:
                 x += 1
             start = x
+            if left_in_row == 1 and mask[y, width - 1] != 0:
+                x = width
             while x < width and mask[y, np.uint64(x)] != 0:
                 x += 1
             runs[index, ROW], runs[index, START], runs[index, STOP], runs[index, REGION] = y, start, x, index

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy import float32 as f32
@@ -13,6 +14,8 @@ from algorithms.jit import finite_kernel
 
 MID_GREY = f32(128)
 MOST_LEVELS = f32(4096)
+CLIPPED = f32(0.92)
+"""The share of the ceiling from which part of a cell may be saturated."""
 
 _WHITE = 230.0  # Where the brightest parts of a scene are put, when the sensor's range is unknown.
 _WEAKEST_BAND = 0.5  # A band dimmer than this share of the brightest is amplified up to it,
@@ -26,13 +29,12 @@ _RANGING_RATE = 0.02  # Per second: slow enough for the light model to take it a
 class Bands:
     """levels = value * gain + offset, band by band. Luma is the mean of the bands that follow the light."""
 
-    def __init__(self, bands: int, cell: int, thermal: tuple[int, ...]) -> None:
+    def __init__(self, bands: int, thermal: tuple[int, ...]) -> None:
         self.gain, self.offset, self.weight = np.zeros((3, bands), f32)
         self.thermal = np.zeros(bands, np.bool_)
         self.ceiling = np.array(MOST_LEVELS)
         """The luma at which the sensor saturates, where that is known."""
         self._declared = list(thermal)
-        self._pool = _pooling_kernel(bands, cell)
 
     def learned(self) -> dict[str, Array]:
         return {name: getattr(self, name) for name in ("gain", "offset", "weight", "thermal", "ceiling")}
@@ -74,7 +76,8 @@ class Bands:
     def pool(self, cube: Image, shift: tuple[int, int], cells: Cells) -> None:
         """Fill `cells.bands` and `cells.luma`, from a frame whose view is `shift` pixels from the model's."""
         rows = cube.reshape(len(cube), -1)
-        self._pool(rows, *shift, self.gain, self.offset, self.weight, cells.grid.columns, cells.bands, cells.luma)
+        pool = pooling_kernel(cube.shape[2], cells.grid.cell, cube.itemsize == 1)
+        pool(rows, *shift, self.gain, self.offset, self.weight, cells.grid.columns, cells.bands, cells.luma)
 
     def keep_in_range(self, cells: Cells, elapsed: float) -> None:
         """Follow dawn, dusk and a thermal sensor's drift, where the type does not say what white is."""
@@ -108,8 +111,9 @@ def _noise(rows: Image) -> Array:
 
 
 @cache
-def _pooling_kernel(bands: int, cell: int) -> Callable[..., None]:
+def pooling_kernel(bands: int, cell: int, eight_bit: bool) -> Callable[..., None]:
     """Compiled per layout, since only constant strides let the compiler separate the bands with shuffles."""
+    total_type: Any = np.int16 if eight_bit else f32
 
     @finite_kernel
     def pool(
@@ -126,15 +130,15 @@ def _pooling_kernel(bands: int, cell: int) -> Callable[..., None]:
         height, width, rows = frame.shape[0], frame.shape[1] // bands, len(luma) // columns
         span = (columns - 2) * cell
         first, last = min(max(-dx, 0), span - 1), max(min(width - dx, span), 1)
-        line = np.zeros(span * bands, f32)
+        line = np.zeros(span * bands, total_type)
         source, target = u64((first + dx) * bands), u64(first * bands)
         for row in range(1, rows - 1):
             top = (row - 1) * cell + dy
             upper, lower = min(max(top, 0), height - 1), min(max(top + cell - 1, 0), height - 1)
             middle = min(max(top + 1, 0), height - 1)
             for x in range(u64((last - first) * bands)):
-                total = f32(frame[upper, source + x]) + f32(frame[lower, source + x])
-                line[target + x] = total + f32(frame[middle, source + x]) if cell == 3 else total
+                total = total_type(total_type(frame[upper, source + x]) + total_type(frame[lower, source + x]))
+                line[target + x] = total_type(total + total_type(frame[middle, source + x])) if cell == 3 else total
             for x in range(first * bands - 1, -1, -1):
                 line[x] = line[x + bands]
             for x in range(last * bands, span * bands):
@@ -143,10 +147,10 @@ def _pooling_kernel(bands: int, cell: int) -> Callable[..., None]:
             for column in range(u64(columns - 2)):
                 brightness = f32(0)
                 for band in range(bands):
-                    total = f32(0)
+                    total = total_type(0)
                     for pixel in range(cell):
-                        total += line[column * u64(cell * bands) + u64(pixel * bands + band)]
-                    level = total * (gain[band] * f32(1 / cell**2)) + offset[band]
+                        total = total_type(total + line[column * u64(cell * bands) + u64(pixel * bands + band)])
+                    level = f32(total) * (gain[band] * f32(1 / cell**2)) + offset[band]
                     level = min(max(level, f32(0)), MOST_LEVELS)
                     out[band, start + column] = level
                     brightness += weight[band] * level

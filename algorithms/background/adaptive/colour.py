@@ -6,9 +6,9 @@ import numpy as np
 from numpy import float32 as f32
 
 from algorithms.arrays import Array, Floats
-from algorithms.background.adaptive.bands import MID_GREY
-from algorithms.background.adaptive.evidence import Survey
+from algorithms.background.adaptive.bands import CLIPPED, MID_GREY
 from algorithms.background.adaptive.grid import DARK, Cells, Flags, Grid, Indices
+from algorithms.background.adaptive.survey import Survey
 from algorithms.jit import finite_kernel, inline
 
 _FIRST_NOISE = 0.75
@@ -17,11 +17,14 @@ _FIRST_NOISE = 0.75
 class ColourTuning(NamedTuple):
     """A band's tolerance is a floor in levels, plus these multiples of what they are named after."""
 
-    floor: float = 4.0
-    noise: float = 3.0
-    tint: float = 0.08
-    slack: float = 0.3
-    light: float = 0.03
+    floor: float = 6.7
+    noise: float = 6.8
+    tint: float = 0.18
+    slack: float = 0.18
+    light: float = 0.045
+    gust: float = 1.4
+    clipping: float = 0.5
+    """Of the levels by which the cell is close to saturation."""
 
 
 class Colour:
@@ -33,29 +36,33 @@ class Colour:
     def __init__(self, grid: Grid, bands: int, tuning: ColourTuning) -> None:
         self._tuning = tuning
         planes = bands if bands > 1 else 0
-        self._tint, self._noise = grid.planes(planes), grid.planes(planes)
+        self.tint, self._noise = grid.planes(planes), grid.planes(planes)
+        self._shared_tolerance = grid.plane()
         self._balance = np.zeros((planes, 2), f32)
 
     def learned(self) -> dict[str, Array]:
-        return {"tint": self._tint, "tint_noise": self._noise, "balance": self._balance}
+        return {"tint": self.tint, "tint_noise": self._noise, "balance": self._balance}
 
     def scene_planes(self) -> list[Floats]:
-        return [*self._tint, *self._noise]
+        return [*self.tint, *self._noise]
 
     def start(self, cells: Cells, thermal: Array) -> None:
         self._noise[:] = _FIRST_NOISE
-        self._tint[:] = 0
+        self.tint[:] = 0
         self.absorb(cells, thermal, 1.0)
         self.forget_frame()
 
     def forget_frame(self) -> None:
         self._balance[:] = 0, 1
 
-    def compare(self, cells: Cells, mean: Floats, thermal: Array, survey: Survey) -> float:
+    def compare(
+        self, cells: Cells, mean: Floats, liveliness: Floats, thermal: Array, ceiling: float, survey: Survey
+    ) -> float:
         """Fill `cells.colour`, and return the share of the visible scene that the worst band contradicts."""
         return _compare(
-            cells.bands, cells.luma, cells.expected, mean, cells.relief, cells.held, cells.grid.samples, thermal,
-            self._tint, self._noise, f32(survey.slack), f32(survey.grain), self._tuning, self._balance, cells.colour,
+            cells.bands, cells.luma, cells.expected, mean, cells.relief, liveliness, cells.held, cells.grid.samples,
+            thermal, ceiling, self.tint, self._noise, survey, self._tuning, self._balance, self._shared_tolerance,
+            cells.colour,
         )  # fmt: skip
 
     def learn(self, cells: Cells, thermal: Array, rate: float, noise_rates: tuple[float, float, float]) -> None:
@@ -68,19 +75,19 @@ class Colour:
             self._balance,
             f32(rate),
             noise_rates,
-            self._tint,
+            self.tint,
             self._noise,
         )
 
     def absorb(self, cells: Cells, thermal: Array, rate: float) -> None:
-        _absorb(cells.bands, cells.luma, thermal, cells.absorbed, f32(rate), self._tint)
+        _absorb(cells.bands, cells.luma, thermal, cells.absorbed, f32(rate), self.tint)
 
     def bands_of(self, luma: Floats, thermal: Array) -> Floats:
         """(bands, cells): the learned scene at the given luma."""
-        if not len(self._tint):
+        if not len(self.tint):
             return luma[None]
         base = np.where(thermal[:, None], MID_GREY, luma)
-        return np.asarray(base + (base + DARK) * (self._balance[:, :1] + self._balance[:, 1:] * self._tint), f32)
+        return np.asarray(base + (base + DARK) * (self._balance[:, :1] + self._balance[:, 1:] * self.tint), f32)
 
 
 @inline
@@ -117,42 +124,48 @@ def _fit_balance(
         total += visible[s]
     # Colour that appears in a scene that had none is the end of infrared, even if much of the scene is grey.
     contradicted = outliers / total * (f32(2.5) if colourful < f32(0.5) * total else f32(1))
+    if colourful > f32(1.5) * total and saturation < f32(0.2):
+        contradicted = f32(1)  # Colour that vanishes is its beginning.
     return cast, saturation, max(excess / total, f32(1)), contradicted
 
 
 @finite_kernel
 def _compare(
-    bands: Floats, luma: Floats, expected: Floats, mean: Floats, relief: Floats, held: Flags, samples: Indices,
-    thermal: Array, tint: Floats, noise: Floats, slack: f32, grain: f32, tuning: ColourTuning,
-    balance: Floats, surprise: Floats,
+    bands: Floats, luma: Floats, expected: Floats, mean: Floats, relief: Floats, liveliness: Floats, held: Flags,
+    samples: Indices, thermal: Array, ceiling: float, tint: Floats, noise: Floats, survey: Survey, k: ColourTuning,
+    balance: Floats, shared: Floats, surprise: Floats,
 ) -> float:  # fmt: skip
+    gust, grain, clipped = f32(survey.gust), f32(survey.grain), f32(CLIPPED * ceiling)
+    if not len(tint):
+        return 0.0
     picked = samples[::2]
     sampled = np.empty((5, len(picked)), f32)
-    floor, per_tint, per_relief, per_light = (
-        f32(tuning.floor),
-        f32(tuning.tint),
-        f32(tuning.slack) * slack,
-        f32(tuning.light),
-    )
+    # The most surprising of many bands is more surprising by chance.
+    discount = f32(1 / (1 + 0.15 * np.log2(max(len(tint) / 3, 1))))
+    for cell in range(len(luma)):
+        shared[cell] = (
+            f32(k.floor) + f32(k.slack * survey.slack) * relief[cell] + f32(k.light) * abs(expected[cell] - mean[cell])
+            + f32(k.gust) * gust * liveliness[cell]
+            + f32(k.clipping) * max(max(luma[cell], mean[cell]) - clipped, f32(0))
+        )  # fmt: skip
     contradicted = 0.0
     for band in range(len(tint)):
         emits = thermal[band]
         for s, q in enumerate(picked):
             base = _base(luma[q], emits)
             sampled[0, s], sampled[1, s], sampled[2, s] = base + DARK, tint[band, q], bands[band, q] - base
-            sampled[3, s], sampled[4, s] = noise[band, q], not held[q]
+            sampled[3, s], sampled[4, s] = noise[band, q] + f32(0.5) * gust * liveliness[q], not held[q]
         cast, saturation, excess, outliers = _fit_balance(
             sampled[0], sampled[1], sampled[2], sampled[3], sampled[4], grain
         )
         balance[band, 0], balance[band, 1] = cast, saturation
         contradicted = max(contradicted, float(outliers))
-        per_noise, earlier = f32(tuning.noise) * excess, f32(band > 0)
+        per_noise, earlier = f32(k.noise) * excess, f32(band > 0)
         for cell in range(len(luma)):
             base = _base(luma[cell], emits)
             predicted = (base + DARK) * (cast + saturation * tint[band, cell])
-            tolerance = floor + per_noise * noise[band, cell] + per_tint * abs(predicted)
-            tolerance += per_relief * relief[cell] + per_light * abs(expected[cell] - mean[cell])
-            z = (bands[band, cell] - base - predicted) / tolerance
+            tolerance = shared[cell] + per_noise * noise[band, cell] + f32(k.tint) * abs(predicted)
+            z = discount * (bands[band, cell] - base - predicted) / tolerance
             surprise[cell] = max(earlier * surprise[cell], z * z)
     return contradicted
 
@@ -182,4 +195,6 @@ def _absorb(bands: Floats, luma: Floats, thermal: Array, absorbed: Flags, rate: 
         emits = thermal[band]
         for q in range(len(luma)):
             base = _base(luma[q], emits)
-            tint[band, q] += rate * f32(absorbed[q]) * ((bands[band, q] - base) / (base + DARK) - tint[band, q])
+            tint[band, q] += min(rate * f32(absorbed[q]), f32(1)) * (
+                (bands[band, q] - base) / (base + DARK) - tint[band, q]
+            )

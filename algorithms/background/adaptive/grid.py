@@ -15,6 +15,10 @@ Indices = NDArray[np.uint64]
 DARK = np.float32(20)
 """Levels added to both sides of every ratio of brightness, so that noise in the dark is not read as light."""
 
+GRADUALLY, AT_ONCE = 1, 255
+"""How a cell is absorbed. Each is also the multiple of the usual rate."""
+
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 _SAMPLES = 700
 _LARGE_FRAME = 600 * 450
 
@@ -61,6 +65,8 @@ class Grid:
 
     def fill_out_of_view(self, plane: NDArray[Any], shift: tuple[int, int], value: int) -> None:
         """Set the cells that a camera does not see when its view is `shift` pixels from the model's."""
+        if shift == (0, 0):
+            return
         for axis, pixels in enumerate(reversed(shift)):
             if pixels:
                 count = 1 + -(-abs(pixels) // self.cell)
@@ -91,10 +97,15 @@ class Cells:
         """Positive for foreground."""
         self.foreground: Flags = grid.plane(np.uint8)
         self.absorbed: Flags = grid.plane(np.uint8)
-        """Cells that differ from the model and are background all the same."""
+        """Cells that differ from the model and are background all the same: `GRADUALLY` or `AT_ONCE`."""
         self.held: Flags = grid.plane(np.uint8)
         """Cells that count as missing data: objects, their rims, and whatever is protected or out of view."""
 
     def learned(self) -> dict[str, Array]:
         """What the next frame, or a picture of the scene, needs of this one."""
         return {"luma": self.luma, "expected": self.expected, "foreground": self.foreground, "held": self.held}
+
+    def hold(self, protected: Flags) -> None:
+        """Fill `held` for the next frame."""
+        cv2.dilate(self.grid.picture(self.foreground | self.absorbed), _NEIGHBOURS, self.grid.picture(self.held))
+        self.held |= protected

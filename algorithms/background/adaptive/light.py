@@ -13,6 +13,7 @@ from numpy import float32 as f32
 from numpy import uint64 as u64
 
 from algorithms.arrays import Array, Floats
+from algorithms.background.adaptive.bands import CLIPPED
 from algorithms.background.adaptive.grid import DARK, Cells, Flags, Grid, Indices
 from algorithms.jit import finite_kernel, inline
 
@@ -26,16 +27,16 @@ _BASIS_PRIOR = 0.005
 
 
 class LightTuning(NamedTuple):
-    ridge: float = 0.003
+    ridge: float = 0.0032
     """Pulls every coefficient but the gain towards zero."""
     tile_reach: float = 0.06
     """A cell whose ratio is this far from its tile's counts half: beyond it lie objects."""
-    tile_tie: float = 0.125
+    tile_tie: float = 0.12
     """The weight of a tile's neighbours, beside 1 for its own cells."""
     tile_pull: float = 0.02
     """The weight of no local change at all."""
     basis_seconds: float = 8.0
-    basis_gain: float = 1.0
+    basis_gain: float = 0.8
 
 
 class Light:
@@ -105,7 +106,7 @@ def _predict(
     _light_whole_scene(mean, basis, coefficients, u64(columns), expected)
     sums = _tile_sums(luma, held, noise, mean, expected, local, columns, tile, f32(tuning.tile_reach), tiles)
     _smooth_tiles(sums, f32(tuning.tile_tie), f32(tuning.tile_pull), tiles)
-    _light_tiles(mean, tiles, columns, tile, f32(ceiling), local, expected)
+    _light_tiles(luma, mean, tiles, columns, tile, f32(ceiling), local, expected)
 
 
 @inline
@@ -259,7 +260,7 @@ def _between_tiles(index: int, tile: int, count: int) -> tuple[int, int, f32]:
 
 @finite_kernel
 def _light_tiles(
-    mean: Floats, tiles: Floats, columns: int, tile: int, ceiling: f32, local: Floats, expected: Floats
+    luma: Floats, mean: Floats, tiles: Floats, columns: int, tile: int, ceiling: f32, local: Floats, expected: Floats
 ) -> None:
     wide = np.empty((len(tiles), columns), f32)
     for x in range(columns):
@@ -273,7 +274,9 @@ def _light_tiles(
             q = start + column
             light = wide[above, column] + share * (wide[below, column] - wide[above, column])
             local[q] = light
-            expected[q] = min(max(expected[q] + (mean[q] + DARK) * light, f32(0)), ceiling)
+            lit = expected[q] + (mean[q] + DARK) * light
+            # A cell that was learned clipped may be brighter than it looked by any amount.
+            expected[q] = min(max(lit, min(luma[q], mean[q]) if mean[q] > CLIPPED * ceiling else f32(0)), ceiling)
 
 
 @finite_kernel
@@ -308,4 +311,4 @@ def _absorb(luma: Floats, expected: Floats, absorbed: Flags, rate: f32, mean: Fl
         unlit = min(
             max((luma[q] + DARK) * (mean[q] + DARK) / (expected[q] + DARK) - DARK, f32(0)), f32(2) * luma[q] + DARK
         )
-        mean[q] += rate * f32(absorbed[q]) * (unlit - mean[q])
+        mean[q] += min(rate * f32(absorbed[q]), f32(1)) * (unlit - mean[q])

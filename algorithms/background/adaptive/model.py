@@ -84,8 +84,8 @@ class Adaptive(OnlineModel):
         if not self._started:
             scene.start(cube)
             self._started = True
-        survey = scene.compare(cube)
-        verdict = self._continuity.judge(survey, scene.shift, scene.progress.lessons, elapsed)
+        survey, onset = scene.compare(cube, elapsed, 4 ** (self._sensitivity - 0.5))
+        verdict = self._continuity.judge(survey, onset, scene.shift, scene.progress.lessons, elapsed)
         self._diagnostics = Diagnostics(scene.light.gain, scene.shift)
         if verdict is Verdict.SKIP:
             scene.reject()
@@ -95,9 +95,9 @@ class Adaptive(OnlineModel):
             self._restart(cube)
             self._diagnostics = replace(self._diagnostics, relearning=True)
             return np.zeros(cube.shape[:2], np.uint8)
-        mask = scene.segment(cube, survey, elapsed, 4 ** (self._sensitivity - 0.5), self._hold)
+        mask = scene.segment(cube, elapsed, self._hold, verdict is Verdict.DOUBT)
         if verdict is Verdict.REALIGN:
-            scene.realign(cube)
+            scene.realign(cube, self._continuity.shifted)
             self._continuity = Continuity()
         else:
             scene.learn(cube, survey, elapsed)

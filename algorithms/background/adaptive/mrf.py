@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32 as f32
 from numpy import int16 as i16
+from numpy import int64 as i64
 from numpy import uint64 as u64
 from numpy.typing import NDArray
 
@@ -30,9 +31,9 @@ _MARGIN = 5
 class MrfTuning(NamedTuple):
     """w = anywhere + smooth / (1 + (step / edge)²), where the step is an edge of the frame that the scene lacks."""
 
-    anywhere: float = 0.5
-    smooth: float = 2.0
-    edge: float = 8.0
+    anywhere: float = 0.34
+    smooth: float = 1.2
+    edge: float = 9.0
 
 
 class Mrf:
@@ -136,14 +137,15 @@ def propagate(
     for _ in range(_ROUNDS):
         for y in range(top, bottom):
             first, last = u64(y * columns + left), u64(y * columns + right - 1)
-            from_left = _pass_on(i16(firm * (left > 1)), rightward[first - one])
-            from_right = _pass_on(i16(firm * (right < columns - 1)), rightward[last])
+            from_left = -i64(rightward[first - one]) * (left > 1)
+            from_right = -i64(rightward[last]) * (right < columns - 1)
             # Both directions in one loop, since each alone waits on its own last result.
             for x in range(width):
                 along[first + x] = i16(along[first + x] + from_left)
                 along[last - x] = i16(along[last - x] + from_right)
-                from_left = _pass_on(i16(from_left + across[first + x]), rightward[first + x])
-                from_right = _pass_on(i16(from_right + across[last - x]), rightward[last - x - one])
+                onward, backward = i64(rightward[first + x]), i64(rightward[last - x - one])
+                from_left = min(max(from_left + across[first + x], -onward), onward)
+                from_right = min(max(from_right + across[last - x], -backward), backward)
         start = u64(top * columns + left)
         for x in range(width):
             message[x] = _pass_on(i16(firm * (top > 1)), downward[start + x - row])

@@ -1,189 +1,229 @@
-"""Judgements on whole regions of the mask: holes, specks, ghosts, light, and things that have stayed."""
+"""Judgements on whole regions of the mask: holes, specks, ghosts and light."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy import float32 as f32
+from numpy import int64 as i64
 from numpy import uint64 as u64
 
 from algorithms.arrays import Array, Floats
-from algorithms.background.adaptive.grid import Cells, Flags, Grid
+from algorithms.background.adaptive.grid import AT_ONCE, DARK, GRADUALLY, Cells, Flags, Grid
+from algorithms.background.adaptive.history import History
 from algorithms.background.adaptive.mrf import UNIT, Energies
 from algorithms.jit import finite_kernel, inline
 from algorithms.objects.runs import REGION, ROW, START, STOP, Runs, connected_runs
 
-_AREA, _SCORE, _IN_FRAME, _IN_SCENE, _FREE, _BOUND, _TEXTURE, _RELIEF = range(8)
+# Sums over a region's cells and over its outline, each in the row of the region's first run.
+_AREA, _SCORE, _FAMILIAR, _RESIDUAL, _SIGNED, _JOLT = range(6)
+_IN_FRAME, _IN_SCENE, _FREE, _BOUND = range(4)
+
+_LEAST_CELLS = 3
+_USUAL_NEWCOMERS = 4
+_CLEARLY_AN_OBJECT = 5  # How many times stronger in the frame than in the scene an outline is that leaves no doubt.
+_ONE_WAY = 0.8  # Light only brightens or only darkens: this share of the residual has one sign.
 
 
 class RegionTuning(NamedTuple):
-    hole: float = 0.6
+    hole: float = 0.7
     """A hole is filled unless its mean score speaks this much for background."""
-    least_cells: float = 3.0
-    least_score: float = 6.0
-    ghost: float = 0.75
+    least_score: float = 7.3
+    flurry: float = 10.0
+    """In snow and rain, each region too many that appears from nowhere adds this to the score that they all need,"""
+    most_flurry: float = 110.0
+    """up to this."""
+    ghost: float = 0.64
     """A ghost's outline is less than this share as strong in the frame as in the scene."""
-    still_ghost: float = 0.6
-    """The same for the still part of a region, which is how a ghost is parted from whoever left it,"""
-    still_free: float = 0.5
+    settled_ghost: float = 0.64
+    """The same for the settled part of a region, which is how a ghost is parted from whoever left it,"""
+    settled_free: float = 0.45
     """provided that this share of the part's outline borders on background."""
-    still_seconds: float = 0.4
-    still_levels: float = 6.0
-    transparent: float = 0.3
-    """Light, not an object: the texture residual inside is less than this share of the scene's relief."""
+    faded: float = 0.55
+    """A region whose jolt is less than this share of its residual has faded in, as a patch of sun does."""
+    absorb_change: float = 15.0
+    """A dismissed cell is not absorbed while it changes by this many levels a frame."""
 
 
 class Regions:
-    def __init__(self, grid: Grid, tuning: RegionTuning) -> None:
-        self._grid, self._tuning = grid, tuning
-        self.covered, self._still = grid.planes(2)
-        """Seconds for which each cell has been foreground, and has also not changed."""
-        self._part: Flags = grid.plane(np.uint8)
-        self._part_picture = grid.picture(self._part)
-
-    def learned(self) -> dict[str, Array]:
-        return {"covered": self.covered, "still": self._still}
-
-    def scene_planes(self) -> list[Floats]:
-        return [self.covered, self._still]
-
-    def start(self) -> None:
-        self.covered[:] = self._still[:] = 0
+    def __init__(self, grid: Grid, history: History, tint: Floats, thermal: Array, tuning: RegionTuning) -> None:
+        self._grid, self._history, self._tuning = grid, history, tuning
+        self._tint, self._thermal = tint, thermal
 
     def clean(self, cells: Cells) -> None:
         """Fill holes, drop specks, and move ghosts and light from `cells.foreground` to `cells.absorbed`."""
-        columns = self._grid.columns
-        np.bitwise_xor(cells.foreground, 1, out=self._part)
-        _fill_holes(
-            connected_runs(self._part_picture, False), cells.score, columns, self._tuning.hole, cells.foreground
+        grid, history = self._grid, self._history
+        gaps = connected_runs(grid.picture(cells.foreground ^ 1), False)
+        _fill_holes(gaps, cells.score, grid.columns, self._tuning.hole, cells.foreground)
+        runs = connected_runs(grid.picture(cells.foreground), True)
+        insides = _sum_insides(
+            runs, grid.columns, cells.score, cells.luma, cells.expected, history.jolt, history.covered
         )
-        self._part[:] = cells.foreground
-        self._judge(cells, whole=True)
+        _dismiss(
+            runs, grid.columns, insides, self._outlines(runs, cells.foreground, cells), cells.luma, cells.previous,
+            self._tuning, history.proven, cells.foreground, cells.absorbed,
+        )  # fmt: skip
 
-    def age(self, cells: Cells, noise: Floats, protected: Flags, elapsed: float, hold: float) -> None:
-        """Absorb what has been foreground for `hold` seconds, and ghosts that touch an object."""
-        if _age(
-            cells.luma, cells.previous, noise, protected, f32(elapsed), f32(hold), self._tuning,
-            self.covered, self._still, cells.foreground, cells.absorbed, self._part,
-        ):  # fmt: skip
-            self._judge(cells, whole=False)
+    def part_ghosts(self, cells: Cells) -> None:
+        """Absorb ghosts that touch an object. This errs now and then, so it is for scenes too young to trust."""
+        grid, settled = self._grid, self._history.settled
+        runs = connected_runs(grid.picture(settled), True)
+        outlines = self._outlines(runs, settled, cells)
+        _dismiss_settled(runs, grid.columns, outlines, self._tuning, cells.foreground, cells.absorbed)
 
-    def _judge(self, cells: Cells, whole: bool) -> None:
-        runs = connected_runs(self._part_picture, True)
-        sums = _measure(
-            runs,
-            self._part,
-            cells.foreground,
-            cells.score,
-            cells.luma,
-            cells.expected,
-            cells.texture,
-            cells.relief,
-            self._grid.columns,
-        )
-        _dismiss(runs, sums, whole, self._grid.columns, self._tuning, cells.foreground, cells.absorbed)
+    def _outlines(self, runs: Runs, part: Flags, cells: Cells) -> Floats:
+        return _sum_outlines(
+            runs, self._grid.columns, part, cells.foreground, cells.luma, cells.expected, cells.colour, cells.bands,
+            self._tint, self._thermal,
+        )  # fmt: skip
 
 
 @inline
-def _span(runs: Runs, run: int, columns: int) -> tuple[u64, u64]:
-    return u64(runs[run, ROW] * columns + runs[run, START]), u64(runs[run, ROW] * columns + runs[run, STOP])
+def _cells(runs: Runs, run: int, columns: int) -> range:
+    return range(u64(runs[run, ROW] * columns + runs[run, START]), u64(runs[run, ROW] * columns + runs[run, STOP]))
 
 
 @finite_kernel
 def _fill_holes(gaps: Runs, score: Energies, columns: int, limit: float, foreground: Flags) -> None:
     """Region 0 of the background is the outside, since the margin is never foreground."""
-    balance = np.zeros(len(gaps))
+    balance = np.zeros(len(gaps), i64)
     for run in range(len(gaps)):
         if gaps[run, REGION]:
-            start, stop = _span(gaps, run, columns)
-            balance[gaps[run, REGION]] += score[start:stop].sum() + limit * UNIT * (stop - start)
+            for q in _cells(gaps, run, columns):
+                balance[gaps[run, REGION]] += score[q] + int(limit * UNIT)
     for run in range(len(gaps)):
         if balance[gaps[run, REGION]] > 0:
-            start, stop = _span(gaps, run, columns)
-            foreground[start:stop] = 1
-
-
-@inline
-def _step_across(plane: Floats, q: int, outward: int) -> f32:
-    """The edge between cell q and the next one outward, wherever within a cell of there it lies."""
-    beyond = min(max(q + 2 * outward, 0), len(plane) - 1)
-    return f32(max(abs(plane[u64(q - outward)] - plane[u64(q + outward)]), abs(plane[u64(q)] - plane[u64(beyond)])))
+            for q in _cells(gaps, run, columns):
+                foreground[q] = 1
 
 
 @finite_kernel
-def _measure(
-    runs: Runs, part: Flags, foreground: Flags, score: Energies, luma: Floats, expected: Floats, texture: Floats,
-    relief: Floats, columns: int,
-) -> Floats:  # fmt: skip
-    """Sums per region, in the row of its first run."""
-    sums = np.zeros((len(runs), 8), f32)
-    rows, one, row = len(part) // columns, u64(1), u64(columns)
+def _sum_insides(
+    runs: Runs, columns: int, score: Energies, luma: Floats, expected: Floats, jolt: Floats, covered: Floats
+) -> Floats:
+    sums = np.zeros((len(runs), 6), f32)
     for run in range(len(runs)):
-        region, y = runs[run, REGION], runs[run, ROW]
-        start, stop = _span(runs, run, columns)
-        total, inner_texture, inner_relief = 0, f32(0), f32(0)
-        for q in range(start, stop):
-            total += score[q]
-            if part[q - one] & part[q + one] & part[q - row] & part[q + row]:
-                inner_texture += texture[q]
-                inner_relief += relief[q]
-                continue
-            x = int(q) - y * columns
-            for outward, in_view in ((-1, x > 1), (1, x < columns - 2), (-columns, y > 1), (columns, y < rows - 2)):
-                neighbour = u64(int(q) + outward)
-                if part[neighbour] or not in_view:
-                    continue
-                if foreground[neighbour]:
-                    sums[region, _BOUND] += 1
-                    continue
-                in_frame, in_scene = _step_across(luma, int(q), outward), _step_across(expected, int(q), outward)
-                share = f32(1) / (in_frame + in_scene + f32(4))
-                sums[region, _IN_FRAME] += in_frame * share
-                sums[region, _IN_SCENE] += in_scene * share
-                sums[region, _FREE] += 1
-        sums[region, _AREA] += stop - start
-        sums[region, _SCORE] += total / UNIT
-        sums[region, _TEXTURE] += inner_texture
-        sums[region, _RELIEF] += inner_relief
+        total = familiar = residual = signed = jolted = f32(0)
+        for q in _cells(runs, run, columns):
+            difference = luma[q] - expected[q]
+            total += f32(score[q])
+            familiar += f32(covered[q] > 0)
+            residual += abs(difference)
+            signed += difference
+            jolted += min(jolt[q], abs(difference))
+        area = f32(runs[run, STOP] - runs[run, START])
+        for column, value in enumerate((area, total / f32(UNIT), familiar, residual, signed, jolted)):
+            sums[runs[run, REGION], column] += value
     return sums
+
+
+@inline
+def _luma_steps(luma: Floats, expected: Floats, q: int, outward: int) -> tuple[f32, f32]:
+    """The steps of frame and scene across the outline at cell q, taken where the residual steps most."""
+    inner, outer, beyond = u64(q - outward), u64(q + outward), u64(min(max(q + 2 * outward, 0), len(luma) - 1))
+    in_frame, in_scene = luma[u64(q)] - luma[beyond], expected[u64(q)] - expected[beyond]
+    frame_step, scene_step = luma[inner] - luma[outer], expected[inner] - expected[outer]
+    further_in = abs(frame_step - scene_step) > abs(in_frame - in_scene)
+    in_frame, in_scene = frame_step if further_in else in_frame, scene_step if further_in else in_scene
+    # What frame and scene have in common is an edge that was there anyway.
+    common = min(abs(in_frame), abs(in_scene)) * f32(in_frame * in_scene > 0)
+    return abs(in_frame) - common, abs(in_scene) - common
+
+
+@inline
+def _tint_steps(bands: Floats, luma: Floats, tint: Floats, thermal: Array, inner: u64, outer: u64) -> tuple[f32, f32]:
+    """The largest step of any band beyond luma's, in the frame in levels and in the scene as a tint."""
+    in_frame = in_scene = f32(0)
+    for band in range(len(tint)):
+        in_luma = f32(0) if thermal[band] else luma[inner] - luma[outer]
+        in_frame = max(in_frame, abs(bands[band, inner] - bands[band, outer] - in_luma))
+        in_scene = max(in_scene, abs(tint[band, inner] - tint[band, outer]))
+    return in_frame, in_scene
+
+
+@finite_kernel
+def _sum_outlines(
+    runs: Runs, columns: int, part: Flags, foreground: Flags, luma: Floats, expected: Floats, colour: Floats,
+    bands: Floats, tint: Floats, thermal: Array,
+) -> Floats:  # fmt: skip
+    """Each piece of outline that borders on background has one vote, split between the frame and the scene."""
+    sums = np.zeros((len(runs), 4), f32)
+    rows = len(part) // columns
+    for run in range(len(runs)):
+        y, left, right = runs[run, ROW], runs[run, START], runs[run, STOP]
+        frame_votes = scene_votes = free = bound = f32(0)
+        # The picture's edge is no outline, so a side that lies on it is an empty stretch.
+        for outward, start, stop in (
+            (-1, left, left + (left > 1)),
+            (1, right - (right < columns - 1), right),
+            (-columns, left, right if y > 1 else left),
+            (columns, left, right if y < rows - 2 else left),
+        ):
+            for q in range(y * columns + start, y * columns + stop):
+                outer = u64(q + outward)
+                if part[outer]:
+                    continue
+                if foreground[outer]:
+                    bound += f32(1)
+                    continue
+                in_frame, in_scene = _luma_steps(luma, expected, q, outward)
+                if colour[u64(q)] > 1:
+                    frame_tint, scene_tint = _tint_steps(bands, luma, tint, thermal, u64(q - outward), outer)
+                    in_frame, in_scene = in_frame + frame_tint, in_scene + scene_tint * (expected[u64(q)] + DARK)
+                share = f32(1) / (in_frame + in_scene + f32(4))
+                frame_votes, scene_votes, free = (
+                    frame_votes + in_frame * share,
+                    scene_votes + in_scene * share,
+                    free + f32(1),
+                )
+        for column, value in enumerate((frame_votes, scene_votes, free, bound)):
+            sums[runs[run, REGION], column] += value
+    return sums
+
+
+@inline
+def _is_newcomer(insides: Floats, region: int) -> bool:
+    return bool(2 * insides[region, _FAMILIAR] < insides[region, _AREA])
 
 
 @finite_kernel
 def _dismiss(
-    runs: Runs, sums: Floats, whole: bool, columns: int, k: RegionTuning, foreground: Flags, absorbed: Flags
-) -> None:
+    runs: Runs, columns: int, insides: Floats, outlines: Floats, luma: Floats, previous: Floats, k: RegionTuning,
+    proven: Floats, foreground: Flags, absorbed: Flags,
+) -> None:  # fmt: skip
+    newcomers = 0
+    for region in range(len(runs)):
+        newcomers += insides[region, _SCORE] >= k.least_score and _is_newcomer(insides, region)
+    flurry = min(k.flurry * max(newcomers - _USUAL_NEWCOMERS, 0), k.most_flurry)
     for run in range(len(runs)):
         region = runs[run, REGION]
-        in_frame, in_scene, free = sums[region, _IN_FRAME], sums[region, _IN_SCENE], sums[region, _FREE]
-        if whole:
-            ghost = in_frame < k.ghost * in_scene
-            speck = sums[region, _AREA] < k.least_cells or sums[region, _SCORE] < k.least_score
-            light = sums[region, _TEXTURE] + 200 < k.transparent * sums[region, _RELIEF]
-        else:
-            ghost = in_frame + 1 < k.still_ghost * in_scene and free > k.still_free * (free + sums[region, _BOUND])
-            speck = light = False
-        if ghost or speck or light:
-            start, stop = _span(runs, run, columns)
-            for q in range(start, stop):
-                foreground[q], absorbed[q] = 0, ghost or light
+        area, residual = insides[region, _AREA], insides[region, _RESIDUAL]
+        in_frame, in_scene = outlines[region, _IN_FRAME], outlines[region, _IN_SCENE]
+        speck = area < _LEAST_CELLS or insides[region, _SCORE] < k.least_score + flurry * _is_newcomer(insides, region)
+        ghost = in_frame < k.ghost * in_scene
+        light = (
+            insides[region, _JOLT] + 2 * area < k.faded * residual
+            and abs(insides[region, _SIGNED]) > _ONE_WAY * residual
+        )
+        if ghost or light or speck:
+            for q in _cells(runs, run, columns):
+                foreground[q] = 0
+                absorbed[q] = GRADUALLY * ((ghost or light) and abs(luma[q] - previous[q]) < k.absorb_change)
+        elif in_frame > _CLEARLY_AN_OBJECT * in_scene:
+            # What lies behind an undoubted object is background, however briefly it was seen, unless it is in doubt.
+            for q in _cells(runs, run, columns):
+                proven[q] = 1e6 if proven[q] >= 0 else proven[q]
 
 
 @finite_kernel
-def _age(
-    luma: Floats, previous: Floats, noise: Floats, protected: Flags, elapsed: f32, hold: f32, k: RegionTuning,
-    covered: Floats, still: Floats, foreground: Flags, absorbed: Flags, settled: Flags,
-) -> bool:  # fmt: skip
-    any_settled = np.uint8(0)
-    # A cell that blinks off loses little of its time, and one that stays off loses it within a second.
-    kept = f32(1) / (f32(1) + f32(5) * elapsed)
-    for q in range(len(luma)):
-        present = foreground[q] != 0
-        seconds = covered[q] + elapsed if present else max(covered[q] * kept - elapsed, f32(0))
-        unchanged = present & (abs(luma[q] - previous[q]) < f32(k.still_levels) + noise[q])
-        still_seconds = still[q] + elapsed if unchanged else f32(0)
-        expired = present & (seconds > hold) & (protected[q] == 0)
-        is_settled = np.uint8((still_seconds > f32(k.still_seconds)) & ~expired)
-        covered[q], still[q], settled[q] = seconds, still_seconds, is_settled
-        absorbed[q] |= np.uint8(expired)
-        foreground[q] = present & ~expired
-        any_settled |= is_settled
-    return bool(any_settled)
+def _dismiss_settled(
+    runs: Runs, columns: int, outlines: Floats, k: RegionTuning, foreground: Flags, absorbed: Flags
+) -> None:
+    for run in range(len(runs)):
+        region = runs[run, REGION]
+        free, whole = outlines[region, _FREE], outlines[region, _FREE] + outlines[region, _BOUND]
+        if (
+            outlines[region, _IN_FRAME] + 1 < k.settled_ghost * outlines[region, _IN_SCENE]
+            and free > k.settled_free * whole
+        ):
+            for q in _cells(runs, run, columns):
+                foreground[q], absorbed[q] = 0, AT_ONCE

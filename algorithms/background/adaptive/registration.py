@@ -10,12 +10,12 @@ from algorithms.background.adaptive.grid import Cells, Flags, Grid, Indices
 from algorithms.jit import finite_kernel, inline
 
 REACH = 8
-"""Shifts of up to one cell less than this are found."""
+"""Cells searched in each direction at a time."""
 
 _WINDOW = 2 * REACH
-_LANDMARK_ROWS = 10
+_LANDMARK_ROWS, _FEWEST_LANDMARKS = 10, 12
 _GOOD_MATCH = 0.2  # Below this cost the view has not moved, and no search is made.
-_CLEAR_MINIMUM = 0.8  # A match must beat the mean of the window by this factor, which water and noise do not,
+_CLEAR_MINIMUM = 0.85  # A match must beat the mean of the window by this factor, which water and noise do not,
 _WORTH_MOVING = 0.85  # and the learned view by this one.
 _FLAT = f32(8)
 
@@ -76,35 +76,48 @@ def _vertex(before: f32, lowest: f32, after: f32) -> float:
     return float((before - after) / (2 * (max(before, after) - lowest) + 1e-6))
 
 
+@inline
+def _fill_window(luma: Floats, mean: Floats, landmarks: Indices, row: u64, centre: int, cost: Floats) -> bool:
+    """The mean mismatch for each shift around `centre`, an offset in cells. False if too few landmarks fit."""
+    one, reach = u64(1), REACH * (np.int64(row) + 1)
+    cost[:] = 0
+    count = 0
+    for q in landmarks:
+        if reach + np.int64(row) < np.int64(q) + centre < len(luma) - reach:
+            count += 1
+            across, down = mean[q + one] - mean[q - one], mean[q + row] - mean[q - row]
+            for y in range(u64(_WINDOW)):
+                start = u64(np.int64(q) + centre - reach) + y * row
+                for x in range(u64(cost.shape[1])):
+                    cost[y, x] += _mismatch(luma, start + x, row, across, down)
+    cost /= f32(max(count, 1))
+    return count >= _FEWEST_LANDMARKS
+
+
 @finite_kernel
 def _best_shift(
     luma: Floats, mean: Floats, held: Flags, landmarks: Indices, row: u64, cost: Floats
 ) -> tuple[float, float]:
-    one = u64(1)
-    reach = u64(REACH) * (row + one)
-    visible = np.empty(len(landmarks), u64)
+    one, visible = u64(1), np.empty(len(landmarks), u64)
     count, unmoved = 0, f32(0)
     for q in landmarks:
-        if reach + row < q < u64(len(luma)) - reach and not held[q]:
+        if row < q < u64(len(luma)) - row and not held[q]:
             visible[count] = q
             count += 1
             unmoved += _mismatch(luma, q, row, mean[q + one] - mean[q - one], mean[q + row] - mean[q - row])
-    if count < 12 or unmoved < _GOOD_MATCH * count:
+    if count < _FEWEST_LANDMARKS or unmoved < _GOOD_MATCH * count:
         return 0.0, 0.0
-    cost[:] = 0
-    for q in visible[:count]:
-        across, down = mean[q + one] - mean[q - one], mean[q + row] - mean[q - row]
-        for y in range(u64(_WINDOW)):
-            start = q - reach + y * row
-            for x in range(u64(cost.shape[1])):
-                cost[y, x] += _mismatch(luma, start + x, row, across, down)
-    i, j = divmod(int(cost.argmin()), _WINDOW)
-    lowest = cost[i, j]
-    inside = 0 < i < _WINDOW - 1 and 0 < j < _WINDOW - 1
-    nearby = max(abs(i - REACH), abs(j - REACH)) == 0
-    if not inside or lowest > _CLEAR_MINIMUM * cost.mean() or (lowest > _WORTH_MOVING * unmoved and not nearby):
-        return 0.0, 0.0
-    return (
-        j - REACH + _vertex(cost[i, j - 1], lowest, cost[i, j + 1]),
-        i - REACH + _vertex(cost[i - 1, j], lowest, cost[i + 1, j]),
-    )
+    x = y = 0
+    # A minimum on the window's edge lies beyond it, so the window moves there.
+    for _ in range(2):
+        if not _fill_window(luma, mean, visible[:count], row, y * int(np.int64(row)) + x, cost):
+            break
+        i, j = divmod(int(cost.argmin()), _WINDOW)
+        x, y, lowest = x + j - REACH, y + i - REACH, cost[i, j]
+        if lowest > _CLEAR_MINIMUM * cost.mean() or (lowest * count > _WORTH_MOVING * unmoved and (x or y)):
+            break
+        if 0 < i < _WINDOW - 1 and 0 < j < _WINDOW - 1:
+            return x + _vertex(cost[i, j - 1], lowest, cost[i, j + 1]), y + _vertex(
+                cost[i - 1, j], lowest, cost[i + 1, j]
+            )
+    return 0.0, 0.0

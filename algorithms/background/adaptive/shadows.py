@@ -25,11 +25,16 @@ _PASSING_SECONDS = 2.0  # Someone in grey who stands longer than this would make
 
 
 class ShadowTuning(NamedTuple):
-    share: float = 0.1
+    share: float = 0.025
     """Of all changed cells, the share at the peak from which shadows are believed in."""
-    margin: float = 0.85
+    flanks: float = 0.5
+    """The peak counts as far as it rises above this share of the ratios on either side. Grey cars make no peak."""
+    relief: float = 15.0
+    veto: float = 1.0
+    """A cell of at least that relief whose texture is gone counts this much against its ratio."""
+    margin: float = 0.8
     """Shadows reach down to this multiple of the peak's ratio."""
-    smooth: float = 40.0
+    smooth: float = 20.0
     """The most texture residual that a shadow's inside has."""
 
 
@@ -37,7 +42,7 @@ class Shadows:
     def __init__(self, tuning: ShadowTuning) -> None:
         self._tuning = tuning
         self._histogram = np.zeros(_BINS + 1)
-        """Seconds times the share of the picture. The last bin holds the changes that are no shadow."""
+        """Seconds times the share of the picture. The last bin holds all changes."""
         self.estimate = np.zeros(2, f32)
         """The lowest ratio of luma to expected luma that a shadow explains, and the belief in it, from 0 to 1."""
 
@@ -54,6 +59,7 @@ class Shadows:
             cells.luma,
             cells.expected,
             cells.texture,
+            cells.relief,
             cells.colour,
             covered,
             elapsed,
@@ -65,7 +71,7 @@ class Shadows:
 
 @finite_kernel
 def _count(
-    luma: Floats, expected: Floats, texture: Floats, colour: Floats, covered: Floats, elapsed: float,
+    luma: Floats, expected: Floats, texture: Floats, relief: Floats, colour: Floats, covered: Floats, elapsed: float,
     tuning: ShadowTuning, histogram: Array, estimate: Floats,
 ) -> None:  # fmt: skip
     weight = elapsed * _STRIDE / len(luma)
@@ -75,12 +81,20 @@ def _count(
             and covered[q] < _PASSING_SECONDS
         ):
             ratio = (luma[q] + BLACK) / (expected[q] + BLACK)
-            shaded = ratio < 1 and colour[q] < 1 and texture[q] < tuning.smooth
-            histogram[max(int(ratio * _BINS), 0) if shaded else _BINS] += weight
+            histogram[_BINS] += weight
+            if ratio < 1 and colour[q] < 1:
+                # A plain object wipes out the scene's texture, which leaves a residual as rough as the scene.
+                erased = relief[q] > tuning.relief and 0.5 * relief[q] < texture[q] < 1.3 * relief[q]
+                histogram[max(int(ratio * _BINS), 0)] += weight * (
+                    -tuning.veto if erased else texture[q] < tuning.smooth
+                )
     peak = 0.0
     for middle in range(_DEEPEST, _FAINTEST + 1):
         mass = histogram[middle - 1] + histogram[middle] + histogram[middle + 1]
+        mass -= tuning.flanks * (
+            histogram[middle - 3] + histogram[middle - 2] + histogram[middle + 2] + histogram[middle + 3]
+        )
         if mass > peak:
             peak, estimate[0] = mass, tuning.margin * (middle + 0.5) / _BINS
     # The constant is the doubt that a few hundredths of a picture-second of evidence must overcome.
-    estimate[1] = min(max(3 * (peak / (histogram.sum() + 0.01) / tuning.share - 1), 0.0), 1.0)
+    estimate[1] = min(max(3 * (peak / (histogram[_BINS] + 0.01) / tuning.share - 1), 0.0), 1.0)

@@ -1,0 +1,83 @@
+"""Floors a little under today's scores on generated scenes, so that a loss of accuracy fails."""
+
+import cv2
+import numpy as np
+import pytest
+
+from algorithms.background import create
+from algorithms.synthetic import Scene, Walker
+from algorithms.synthetic.disturbances import disturb
+from tests.algorithms.background.adaptive.watching import altered, counts
+
+
+def crossing(seed=0, size=(320, 240), bands=3, fps=10, height=0.4, **more):
+    return Scene(seed, size, bands, fps, walkers=[Walker.crossing(4, 9, height=height)], **more).frames(9)
+
+
+@pytest.mark.parametrize(
+    ("scene", "floor"),
+    [
+        ({}, 0.93),
+        ({"bands": 1}, 0.88),
+        ({"fps": 5}, 0.93),
+        ({"fps": 25, "size": (160, 120)}, 0.86),
+        ({"size": (640, 480), "fps": 5}, 0.94),
+        ({"height": 0.12}, 0.75),
+        ({"noise": 10}, 0.9),
+        ({"noise": 0}, 0.93),
+        ({"shadows": 0.35}, 0.88),
+    ],
+    ids=str,
+)
+def test_outlines_a_walker(scene, floor):
+    assert counts(crossing(**scene)).f_measure > floor
+
+
+@pytest.mark.parametrize(
+    ("name", "floor"),
+    [
+        ("lamp_on", 0.9), ("lamp_off", 0.9), ("cloud", 0.9), ("sun_patch", 0.88), ("exposure", 0.9),
+        ("white_balance", 0.9), ("night_noise", 0.8), ("shake", 0.88), ("knock", 0.88), ("snow", 0.85),
+        ("infrared_off", 0.8), ("torn_frames", 0.8),
+    ],
+)  # fmt: skip
+def test_outlines_a_walker_through_a_disturbance(name, floor):
+    assert counts(disturb(crossing(seed=5), name, 0.5, seed=5, start=3.5), since=3).f_measure > floor
+
+
+@pytest.mark.parametrize("name", ["water", "foliage"])
+def test_learns_what_is_always_moving(name):
+    footage = disturb(Scene(2, fps=10).frames(20), name, 0.5, seed=2, start=0, duration=40)
+    assert counts(footage, since=15).fpr < 0.005
+
+
+def test_an_empty_scene_gives_empty_masks():
+    assert counts(Scene(3, fps=10, noise=4).frames(15)).fpr == 0
+
+
+def test_reports_the_shift_of_a_shaken_camera():
+    scene, model = Scene(1, fps=10), create("adaptive")
+    counts(scene.frames(2), model=model)
+    for index, (dx, dy) in enumerate([(5, -3), (-12, 8), (2, 0), (0, 0), (-1, -7)]):
+        t = 2 + index / 10
+        frame = cv2.warpAffine(
+            scene.render(t)[0], np.float32([[1, 0, dx], [0, 1, dy]]), (320, 240), borderMode=cv2.BORDER_REFLECT
+        )
+        assert not model.apply(frame, t).any()
+        assert model.diagnostics.shift == (dx, dy)
+
+
+def test_reports_the_gain_and_shows_the_scene_in_that_light():
+    scene, model = Scene(1, fps=10), create("adaptive")
+    counts(altered(scene.frames(3), lambda frame: cv2.convertScaleAbs(frame, alpha=0.6), since=2.8), model=model)
+    assert model.diagnostics.gain == pytest.approx(0.65, abs=0.06)
+    assert np.abs(model.background() - 0.6 * scene.background()).mean() < 2
+
+
+def test_more_sensitivity_finds_a_fainter_object():
+    def faint():
+        for t, frame, truth in crossing():
+            yield t, np.where(truth[..., None] > 0, frame.dtype.type(104), frame // 16 + 112), truth
+
+    low, high = (counts(faint(), model=create("adaptive", sensitivity=value)).recall for value in (0.3, 1))
+    assert low < 0.2 < 0.6 < high
