@@ -11,40 +11,48 @@ from algorithms.objects.runs import REGION, ROW, START, STOP, Runs, connected_ru
 
 Integers = NDArray[np.int64]
 
-_LEFT, _TOP, _RIGHT, _BOTTOM, _AREA = range(5)
+LEFT, TOP, RIGHT, BOTTOM, AREA, X_MOMENT, Y_MOMENT = range(7)
+"""The columns of `Blobs.table`. A moment is twice the sum of the pixels' centres, which keeps it whole."""
 
 
 @dataclass(frozen=True, slots=True)
 class Blobs:
     """Regions, largest first."""
 
-    corners: Integers
-    """(N, 4): left, top, right, bottom. Right and bottom lie just outside the region."""
-    areas: Integers
-    """(N,) pixels."""
+    table: Integers
+
+    @property
+    def corners(self) -> Integers:
+        """(N, 4): left, top, right, bottom. Right and bottom lie just outside the region."""
+        return self.table[:, :AREA]
+
+    @property
+    def areas(self) -> Integers:
+        """(N,) pixels."""
+        return self.table[:, AREA]
 
     def __len__(self) -> int:
-        return len(self.areas)
+        return len(self.table)
 
 
 def find_blobs(mask: Mask, min_area: float = 0, limit: int | None = None) -> Blobs:
     """The `limit` largest 8-connected regions of non-zero pixels that have at least `min_area` pixels."""
-    regions = _measure(connected_runs(np.ascontiguousarray(mask, np.uint8), True))
-    regions = regions[regions[:, _AREA] >= max(min_area, 1)]
-    regions = regions[np.argsort(-regions[:, _AREA], kind="stable")[:limit]]
-    return Blobs(regions[:, :_AREA], regions[:, _AREA])
+    runs = connected_runs(np.ascontiguousarray(mask, np.uint8), True)
+    return Blobs(_measure(runs, float(min_area), len(runs) if limit is None else limit))
 
 
 @kernel
-def _measure(runs: Runs) -> Integers:
-    """(N, 5): each region's corners and area, in the row of its first run. The other rows have area 0."""
-    regions = np.zeros((len(runs), 5), np.int64)
+def _measure(runs: Runs, min_area: float, limit: int) -> Integers:
+    regions = np.zeros((len(runs), 7), np.int64)
     for run in range(len(runs)):
-        region, start, stop = runs[run, REGION], runs[run, START], runs[run, STOP]
+        region, row, start, stop = runs[run, REGION], runs[run, ROW], runs[run, START], runs[run, STOP]
         if region == run:
-            regions[region, _LEFT], regions[region, _TOP] = start, runs[run, ROW]
-        regions[region, _LEFT] = min(regions[region, _LEFT], start)
-        regions[region, _RIGHT] = max(regions[region, _RIGHT], stop)
-        regions[region, _BOTTOM] = runs[run, ROW] + 1
-        regions[region, _AREA] += stop - start
-    return regions
+            regions[region, LEFT], regions[region, TOP] = start, row
+        regions[region, LEFT] = min(regions[region, LEFT], start)
+        regions[region, RIGHT] = max(regions[region, RIGHT], stop)
+        regions[region, BOTTOM] = row + 1
+        regions[region, AREA] += stop - start
+        regions[region, X_MOMENT] += (stop - start) * (start + stop)
+        regions[region, Y_MOMENT] += (stop - start) * (2 * row + 1)
+    large = np.flatnonzero(regions[:, AREA] >= max(min_area, 1.0))
+    return regions[large[np.argsort(-regions[large, AREA], kind="mergesort")[:limit]]]

@@ -1,0 +1,196 @@
+"""Which blobs show which tracks, through fragments, crossings and gaps."""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from algorithms.arrays import Array, Floats
+from algorithms.jit import inline, kernel
+from algorithms.objects.blobs import AREA, X_MOMENT, Y_MOMENT, Integers
+
+Record: TypeAlias = Any
+
+_NOBODY = -1
+_FASTEST = 8.0  # Own sizes a second, for a track whose velocity is not known yet.
+_SWERVE = 1.5  # The same for straying from a known velocity.
+_AREA_RATIO = 2.5  # A blob that the predicted box does not touch must have the track's area within this factor.
+_FRAGMENT_GAP = 0.3  # Of the main blob's size.
+_HIDDEN = 0.5  # A track that lies this far within another's blob is taken to be in it.
+_VELOCITY_SECONDS, _MEMORY_SECONDS = 0.4, 0.7
+_CANDIDATE_PATIENCE, _TRACK_PATIENCE, _EDGE_PATIENCE, _MERGE_PATIENCE = 0.15, 1.5, 0.5, 4.0
+
+
+@inline
+def _overlap(one: Floats, other: Floats) -> float:
+    across, down = min(one[2], other[2]) - max(one[0], other[0]), min(one[3], other[3]) - max(one[1], other[1])
+    return float(max(across, 0) * max(down, 0))
+
+
+@inline
+def _extent(box: Floats) -> float:
+    return float(max((box[2] - box[0]) * (box[3] - box[1]), 1))
+
+
+@inline
+def _gap(one: Floats, other: Floats) -> float:
+    across, down = max(one[0], other[0]) - min(one[2], other[2]), max(one[1], other[1]) - min(one[3], other[3])
+    return math.hypot(max(across, 0), max(down, 0))
+
+
+@inline
+def _affinity(track: Record, predicted: Floats, blob: Floats, elapsed: float) -> float:
+    """Above 0 if the blob may be the track. Confirmed tracks come first, and then the better overlap."""
+    shared = _overlap(predicted, blob)
+    likeness = min(track.area, blob[AREA]) / max(track.area, blob[AREA])
+    priority = 2.0 if track.id else 1.0
+    if shared > 0:
+        return float(priority * (0.1 * likeness + shared / (_extent(predicted) + _extent(blob) - shared)))
+    reach = math.sqrt(track.area) * (0.2 + (elapsed + track.unseen) * (_FASTEST if track.sightings == 1 else _SWERVE))
+    return float(priority * 0.1 * likeness * (1 - _gap(predicted, blob) / reach)) if likeness * _AREA_RATIO > 1 else 0.0
+
+
+@inline
+def _match(tracks: Array, live: Integers, predicted: Floats, blobs: Floats, elapsed: float) -> Integers:
+    """Each track's main blob. Best pairs first: the gates leave few rivals, and the cost stays bounded."""
+    pairs = []
+    for index in live:
+        for blob in range(len(blobs)):
+            affinity = _affinity(tracks[index], predicted[index], blobs[blob], elapsed)
+            if affinity > 0:
+                pairs.append((-affinity, index, blob))
+    main, taken = np.full(len(tracks), _NOBODY), np.zeros(len(blobs), np.bool_)
+    for _, index, blob in sorted(pairs):
+        if main[index] == _NOBODY and not taken[blob]:
+            main[index], taken[blob] = blob, True
+    return main
+
+
+@inline
+def _unite(whole: Floats, part: Floats) -> None:
+    for side in range(2):
+        whole[side], whole[side + 2] = min(whole[side], part[side]), max(whole[side + 2], part[side + 2])
+    for column in (AREA, X_MOMENT, Y_MOMENT):
+        whole[column] += part[column]
+
+
+@inline
+def _is_fragment(track: Record, predicted: Floats, main: Floats, blob: Floats) -> bool:
+    """Parts of one body lie close, or one above the other. Those who part company do neither."""
+    if _overlap(predicted, blob) < 0.5 * _extent(blob):
+        return False
+    stacked = min(main[2], blob[2]) > max(main[0], blob[0])
+    return bool(_gap(main, blob) < _FRAGMENT_GAP * math.sqrt(track.area) * (3 if stacked else 1))
+
+
+@inline
+def _follow(track: Record, seen: Floats, elapsed: float) -> None:
+    seconds = elapsed + track.unseen
+    kept = math.exp(-seconds / _MEMORY_SECONDS)
+    # Leaving a crossing, the jump to the real centre corrects a guess and is no movement.
+    trust = 0.0 if track.merged else max(1 / track.sightings, 1 - math.exp(-seconds / _VELOCITY_SECONDS))
+    squared = 0.0
+    for axis in range(2):
+        centre = seen[X_MOMENT + axis] / (2 * seen[AREA])
+        step = centre - track.centre[axis] + track.velocity[axis] * track.unseen
+        track.velocity[axis] += trust * (step / max(seconds, 1e-3) - track.velocity[axis])
+        track.centre[axis], track.net[axis] = centre, kept * track.net[axis] + step
+        squared += step * step
+    for side in range(4):
+        track.lagging_box[side] += (1 - kept) * (track.box[side] - track.lagging_box[side])
+        track.box[side] = seen[side]
+    track.path = kept * track.path + math.sqrt(squared)
+    track.wobble = kept * track.wobble + abs(seen[AREA] - track.area) / max(seen[AREA], track.area)
+    track.steps = kept * track.steps + 1
+    track.area, track.sightings, track.unseen, track.merged = seen[AREA], track.sightings + 1, 0, 0
+
+
+@inline
+def _coast(track: Record, predicted: Floats, within: Floats) -> None:
+    """Move on as predicted, but not out of the blob that hides the track."""
+    for axis in range(2):
+        before, beyond = within[axis] - predicted[axis], within[axis + 2] - predicted[axis + 2]
+        step = predicted[axis] - track.box[axis] + max(before, 0) + min(beyond, 0)
+        track.box[axis] += step
+        track.box[axis + 2] += step
+        track.centre[axis] += step
+
+
+@inline
+def _begin(track: Record, blob: Floats) -> None:
+    track.alive, track.id, track.sightings, track.area = True, 0, 1, blob[AREA]
+    track.age = track.unseen = track.merged = track.path = track.wobble = track.steps = 0
+    track.looked = 1e6
+    for side in range(4):
+        track.box[side] = track.first_box[side] = track.lagging_box[side] = blob[side]
+    for axis in range(2):
+        track.centre[axis], track.velocity[axis], track.net[axis] = blob[X_MOMENT + axis] / (2 * blob[AREA]), 0, 0
+
+
+@kernel
+def associate(tracks: Array, found: Integers, elapsed: float, width: int, height: int, patience: float) -> None:
+    """Move the tracks on by one frame, begin candidates for new blobs, and end what has gone.
+
+    `patience` is added to the seconds for which anything may go unseen.
+    """
+    blobs = found.astype(np.float32)
+    live = np.array([index for index in range(len(tracks)) if tracks[index].alive])
+    predicted = np.empty((len(tracks), 4), np.float32)
+    for index in live:
+        for side in range(4):
+            predicted[index, side] = tracks[index].box[side] + tracks[index].velocity[side % 2] * elapsed
+    main = _match(tracks, live, predicted, blobs, elapsed)
+
+    # A confirmed track without a blob of its own may be inside another's, which then tells nothing about either.
+    sharers = np.zeros(len(blobs), np.int64)
+    for index in live:
+        if main[index] != _NOBODY and tracks[index].id:
+            sharers[main[index]] += 1
+    guests = np.zeros(len(tracks), np.bool_)
+    for index in live:
+        for blob in range(len(blobs) if tracks[index].id and main[index] == _NOBODY else 0):
+            if sharers[blob] and _overlap(predicted[index], blobs[blob]) > _HIDDEN * _extent(predicted[index]):
+                main[index], guests[index] = blob, True
+                sharers[blob] += 1
+                break
+
+    used, seen = sharers > 0, blobs.copy()
+    for confirmed in (True, False):
+        for index in live:
+            if main[index] == _NOBODY or (tracks[index].id > 0) != confirmed:
+                continue
+            if used[main[index]] and not confirmed:
+                tracks[index].alive = False  # It was a piece of something known.
+                continue
+            used[main[index]] = True
+            for blob in range(len(blobs) if confirmed else 0):
+                if not used[blob] and _is_fragment(tracks[index], predicted[index], blobs[main[index]], blobs[blob]):
+                    _unite(seen[main[index]], blobs[blob])
+                    used[blob] = True
+
+    for index in live:
+        track = tracks[index]
+        track.age += elapsed
+        track.looked += elapsed
+        if main[index] == _NOBODY:
+            _coast(track, predicted[index], predicted[index])
+            track.unseen += elapsed
+            box = track.box
+            at_edge = min(box[0], box[1], width - box[2], height - box[3]) < 1
+            limit = _CANDIDATE_PATIENCE if not track.id else _EDGE_PATIENCE if at_edge else _TRACK_PATIENCE
+            track.alive = track.unseen <= limit + patience and box[2] > 0 and box[3] > 0 and box[0] < width and box[1] < height
+        elif sharers[main[index]] > 1:
+            _coast(track, predicted[index], seen[main[index]])
+            track.unseen, track.merged = 0, track.merged + elapsed
+            # Those who stay together are one object, and a speck inside a body was a piece of it.
+            speck = track.area < 0.15 * seen[main[index], AREA] and track.age < 2 * track.merged + 2
+            track.alive = not (guests[index] and (speck or track.merged > _MERGE_PATIENCE))
+        elif track.alive:
+            _follow(track, seen[main[index]], elapsed)
+
+    slot = 0
+    for blob in np.flatnonzero(~used):
+        while slot < len(tracks) and tracks[slot].alive:
+            slot += 1
+        if slot < len(tracks):
+            _begin(tracks[slot], blobs[blob])
