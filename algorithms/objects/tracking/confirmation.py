@@ -47,7 +47,7 @@ def measure(tracks: Array, clutter: Floats, elapsed: float, width: int, height: 
                 _translation(box, track.lagging_box, width, height) / size, _translation(box, track.first_box, width, height) / size,
                 net / (track.path + 1), float(track.wobble / track.steps), float(track.area / ((box[2] - box[0]) * (box[3] - box[1]))),
                 float(births), float(clutter[0].sum()), float(track.area * clutter[0].sum() / clutter[1].sum()), track.net[1] / (net + 1),
-                math.hypot(track.velocity[0], track.velocity[1]) / size, float(min(box[0], box[1], width - box[2], height - box[3]) < 1), track.path / size,
+                math.hypot(track.velocity[0], track.velocity[1]) / size, 1.0 * (min(box[0], box[1], width - box[2], height - box[3]) < 1), track.path / size,
             )
             for k in range(len(MEASURES)):
                 out[count, k] = np.float64(0)
