@@ -88,7 +88,8 @@ class VideoSource(Source):
             for packet in self._container.demux():
                 if packet.size:
                     reached, ends_in_part = max(reached, _end_of(packet)), packet.is_corrupt
-                if packet.stream_index == self._stream.index:
+                # Not `stream_index`, which is 0 in the empty packet that ends each stream.
+                if packet.stream.index == self._stream.index:
                     try:
                         yield from self._stream.decode(packet)
                     except av.InvalidDataError:

@@ -108,3 +108,14 @@ def test_sound_is_not_a_video(tmp_path):
         sound.writeframes(bytes(1600))
     with pytest.raises(UserError, match="no video stream"):
         read_all(tmp_path / "a.wav")
+
+
+def test_a_video_with_a_sound_track_plays_to_its_end(tmp_path):
+    with av.open(str(tmp_path / "a.mp4"), "w") as file:
+        film, sound = file.add_stream("mpeg4", rate=10, width=64, height=48), file.add_stream("aac", rate=8000)
+        silence = av.AudioFrame.from_ndarray(np.zeros((2, 8000), np.float32), "fltp")
+        silence.sample_rate = 8000
+        for _ in range(10):
+            file.mux(film.encode(av.VideoFrame.from_ndarray(np.zeros((48, 64, 3), np.uint8))))
+        file.mux([*film.encode(), *sound.encode(silence), *sound.encode()])
+    assert len(read_all(tmp_path / "a.mp4")) == 10
