@@ -1,6 +1,7 @@
 import struct
 import wave
 
+import av
 import numpy as np
 import pytest
 
