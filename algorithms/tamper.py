@@ -1,0 +1,170 @@
+"""Whether a camera still sees the view that it is meant to see."""
+
+import itertools
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from algorithms.arrays import Array, Image
+from algorithms.background.white_level import white_level
+from algorithms.view_sketch import SKETCH_SHAPE, TILES, blend, compare, contrasts, draw_sketch
+
+CAUSES = ("covered", "blinded", "moved", "defocused")
+STATE_VERSION = 1
+
+# Seconds.
+_LOOK_EVERY = 0.19
+_LONGEST_STEP = 1.0  # A gap in the stream is no evidence of anything.
+_CONFIRM, _RELEASE = 3.0, 1.0
+_REFERENCE_MEMORY, _WEIGHT_MEMORY = 60.0, 4.0
+_FADE = 1.5
+_SEARCH_EVERY = 1.0
+_KEEP_EVERY, _KEPT_VIEWS = 7200.0, 12
+
+# Shares of the tiles.
+_LOST, _FOUND = 0.2, 0.4
+_ENOUGH = 0.12
+
+# Shares of the reference's contrast.
+_FAINT, _TEXTURED, _BLURRED, _SHARP = 0.3, 0.45, 0.4, 0.55
+
+_GLARE = 190.0
+_SHIFTS = tuple(itertools.product((0.0, -0.02, 0.02, -0.04, 0.04, -0.06, 0.06), repeat=2))
+_ARRAYS = ("reference", "weights", "kept_views", "kept_weights")
+_NUMBERS = ("white", "learnt", "since_kept", "level", "faint_for")
+
+
+class TamperDetector:
+    """Compares the layout of the picture with a reference that follows slow change, and holds still during tamper."""
+
+    def __init__(self) -> None:
+        self._sketch = np.zeros(SKETCH_SHAPE, np.float32)
+        self._clear = np.zeros(TILES, np.float32)
+        self.reset()
+
+    def reset(self) -> None:
+        """Accept the present view: the next frame becomes the reference."""
+        self.cause: str | None = None
+        self.suspicious = False
+        """The view was lost at the latest look, or tamper is still on."""
+        self._reference = np.zeros(SKETCH_SHAPE, np.float32)
+        self._weights = np.zeros(TILES, np.float32)  # How reliably each tile has agreed of late.
+        self._kept_views = np.zeros((_KEPT_VIEWS, *SKETCH_SHAPE), np.float32)
+        self._kept_weights = np.zeros((_KEPT_VIEWS, TILES), np.float32)
+        self._white = self._learnt = self._since_kept = self._level = self._faint_for = 0.0
+        self._evidence = self._pending = 0.0
+        self._shift = (0.0, 0.0)
+        self._looked = self._searched = -math.inf
+
+    def update(self, t: float, image: Image) -> str | None:
+        """Take the frame at `t` seconds, (H, W) or (H, W, bands). Gives one of `CAUSES` while tamper lasts."""
+        elapsed = t - self._looked
+        if not 0 <= elapsed < _LOOK_EVERY:
+            self._looked = t
+            self._look(image, min(elapsed, _LONGEST_STEP) if 0 < elapsed < math.inf else _LOOK_EVERY)
+        return self.cause
+
+    def state(self) -> dict[str, Array]:
+        """Copies of all that a restart must not forget. Times are left out, since the clock starts again."""
+        return {
+            "version": np.array(STATE_VERSION),
+            "cause": np.array(-1 if self.cause is None else CAUSES.index(self.cause)),
+            **{name: np.array(getattr(self, f"_{name}")) for name in _ARRAYS + _NUMBERS},
+        }
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        """Continue from `state()`. Anything else raises ValueError, and changes nothing."""
+        if not np.array_equal(state.get("version", ()), STATE_VERSION):
+            raise ValueError(f"the tamper state has version {state.get('version')}, not {STATE_VERSION}")
+        for name, own in self.state().items():
+            saved = np.asarray(state.get(name))
+            if saved.shape != own.shape or saved.dtype.kind != own.dtype.kind or not np.isfinite(saved).all():
+                raise ValueError(f"the tamper state's {name!r} is missing or damaged")
+        if not -1 <= (cause := int(state["cause"])) < len(CAUSES):
+            raise ValueError(f"the tamper state's cause {cause} is unknown")
+        self.reset()
+        for name in _ARRAYS:
+            getattr(self, f"_{name}")[:] = state[name]
+        for name in _NUMBERS:
+            setattr(self, f"_{name}", float(state[name]))
+        self._evidence = float(self._weights.mean())
+        self.cause, self.suspicious = None if cause < 0 else CAUSES[cause], cause >= 0
+
+    def _look(self, image: Image, step: float) -> None:
+        self._white = self._white or white_level(image)
+        pixels = np.ascontiguousarray(image, np.float32 if image.dtype.kind == "f" else None)
+        pixels = pixels if pixels.ndim == 3 else pixels[:, :, None]
+        level, peak = draw_sketch(pixels, 255 / self._white, *self._shift, self._sketch)
+        if peak > 256:  # The first frame was too dark to show the sensor's depth.
+            white = max(white_level(image), self._white)
+            self._reference *= self._white / white
+            self._level *= self._white / white
+            self._white = white
+            level, _ = draw_sketch(pixels, 255 / white, *self._shift, self._sketch)
+        fault = self._fault(pixels, level, step)
+        if (fault is None) == (self.cause is None):
+            self._pending = 0.0
+        else:
+            self._pending += step
+            if self._pending >= (_CONFIRM if fault else _RELEASE):
+                self.cause, self._pending = fault, 0.0
+        self.suspicious = fault is not None or self.cause is not None
+        if not self.suspicious:
+            self._learn(level, step)
+
+    def _fault(self, pixels: Image, level: float, step: float) -> str | None:
+        needed = _FOUND if self.cause else _LOST
+        seen = compare(self._sketch, self._reference, self._weights, self._clear) >= needed
+        if self._evidence < _ENOUGH:
+            return None
+        coarse, fine = contrasts(self._sketch)
+        usual_coarse, usual_fine = contrasts(self._reference)
+        faint = coarse < _FAINT * usual_coarse
+        if seen:
+            self._faint_for = self._faint_for + step if faint else 0.0
+            blurred = fine * usual_coarse < (_SHARP if self.cause else _BLURRED) * usual_fine * coarse
+            return "defocused" if blurred else None
+        if faint and self._faint_for >= _FADE and not self.cause:  # It faded away, as at dusk or in fog.
+            return None
+        if self._search(pixels, needed, shifted=not faint):
+            return None
+        if level > _GLARE and level > 1.2 * self._level:
+            return "blinded"
+        return "moved" if coarse > _TEXTURED * usual_coarse else "covered"
+
+    def _search(self, pixels: Image, needed: float, *, shifted: bool) -> bool:
+        """Looks for the view a little to each side, and among those of the past day."""
+        if self.suspicious and 0 <= self._looked - self._searched < _SEARCH_EVERY:
+            return False
+        self._searched = self._looked
+        # The best of many tries agrees more by chance than one does.
+        best, found, trial = max(needed, _FOUND), None, np.empty_like(self._sketch)
+        for shift in _SHIFTS if shifted else _SHIFTS[:1]:
+            draw_sketch(pixels, 255 / self._white, *shift, trial)
+            if (share := compare(trial, self._reference, self._weights, self._clear)) >= best:
+                best, found = share, shift
+        if found is not None:
+            self._shift = found
+            draw_sketch(pixels, 255 / self._white, *found, self._sketch)
+            compare(self._sketch, self._reference, self._weights, self._clear)
+            return True
+        for view, weights in zip(self._kept_views, self._kept_weights, strict=True):
+            if compare(self._sketch, view, weights, self._clear) >= best:
+                self._reference[:], self._weights[:] = view, weights
+                return True
+        return False
+
+    def _learn(self, level: float, step: float) -> None:
+        # With too little to judge by, start afresh, so that the view is known soon after the light returns.
+        self._learnt = min(self._learnt + step, _REFERENCE_MEMORY if self._evidence >= _ENOUGH else 1.0)
+        rate = min(step / self._learnt, 1.0)
+        blend(self._reference, self._sketch, rate)
+        self._level += rate * (level - self._level)
+        self._evidence = blend(self._weights, self._clear, min(step / min(self._learnt + step, _WEIGHT_MEMORY), 1.0))
+        self._since_kept += step
+        if self._since_kept >= _KEEP_EVERY and self._evidence >= _ENOUGH:
+            self._since_kept = 0.0
+            for kept, newest in ((self._kept_views, self._reference), (self._kept_weights, self._weights)):
+                kept[1:] = kept[:-1]
+                kept[0] = newest
