@@ -8,6 +8,7 @@ import os
 import re
 import sys
 import tempfile
+import warnings
 
 import llvmlite.binding as llvm
 
@@ -75,7 +76,8 @@ def _vector_loops(source: str, name: str, cpu: str) -> int:
 def main() -> None:
     with tempfile.TemporaryDirectory() as empty_cache:
         # Cached kernels keep no IR. numba reads these when it is first imported.
-        os.environ.update(NUMBA_CACHE_DIR=empty_cache, NUMBA_LOOP_VECTORIZE="0", NUMBA_SLP_VECTORIZE="0", NUMBA_OPT="1")
+        os.environ.update(NUMBA_CACHE_DIR=empty_cache, NUMBA_LOOP_VECTORIZE="0", NUMBA_SLP_VECTORIZE="0", NUMBA_OPT="0")
+        warnings.filterwarnings("ignore", "Cannot cache")
         sources = _kernel_sources()
     llvm.initialize_all_targets()
     found = {name: [_vector_loops(source, name, cpu) for cpu in _TARGETS] for name, source in sources.items()}

@@ -51,6 +51,8 @@ class Diagnostics:
     """The whole scene changed, and the model started again from this frame."""
     unusable: bool = False
     """The frame was blank or broken, and nothing was learned from it."""
+    relit: float = 0.0
+    """The mean correction for light over the picture, as a share of its brightness. Local changes count too."""
 
 
 @runtime_checkable

@@ -130,31 +130,32 @@ def pooling_kernel(bands: int, cell: int, eight_bit: bool) -> Callable[..., None
         height, width, rows = frame.shape[0], frame.shape[1] // bands, len(luma) // columns
         span = (columns - 2) * cell
         first, last = min(max(-dx, 0), span - 1), max(min(width - dx, span), 1)
-        line = np.zeros(span * bands, total_type)
-        source, target = u64((first + dx) * bands), u64(first * bands)
+        # The sums down each cell, band by band. Two steps of a short stride suit NEON, which has no stride of six.
+        lines = np.zeros((bands, span), total_type)
         for row in range(1, rows - 1):
             top = (row - 1) * cell + dy
-            upper, lower = min(max(top, 0), height - 1), min(max(top + cell - 1, 0), height - 1)
-            middle = min(max(top + 1, 0), height - 1)
-            for x in range(u64((last - first) * bands)):
-                total = total_type(total_type(frame[upper, source + x]) + total_type(frame[lower, source + x]))
-                line[target + x] = total_type(total + total_type(frame[middle, source + x])) if cell == 3 else total
-            for x in range(first * bands - 1, -1, -1):
-                line[x] = line[x + bands]
-            for x in range(last * bands, span * bands):
-                line[x] = line[x - bands]
-            start = u64(row * columns + 1)
-            for column in range(u64(columns - 2)):
-                brightness = f32(0)
+            for x in range(u64(last - first)):
                 for band in range(bands):
                     total = total_type(0)
-                    for pixel in range(cell):
-                        total = total_type(total + line[column * u64(cell * bands) + u64(pixel * bands + band)])
-                    level = f32(total) * (gain[band] * f32(1 / cell**2)) + offset[band]
-                    level = min(max(level, f32(0)), MOST_LEVELS)
+                    for down in range(cell):
+                        y = u64(min(max(top + down, 0), height - 1))
+                        total = total_type(total + total_type(frame[y, (u64(first + dx) + x) * u64(bands) + u64(band)]))
+                    lines[band, u64(first) + x] = total
+            for band in range(bands):
+                for x in range(first):
+                    lines[band, x] = lines[band, first]
+                for x in range(last, span):
+                    lines[band, x] = lines[band, last - 1]
+            start = u64(row * columns + 1)
+            for band in range(bands):
+                scale, zero, share, earlier = gain[band] * f32(1 / cell**2), offset[band], weight[band], f32(band > 0)
+                for column in range(u64(columns - 2)):
+                    total = total_type(0)
+                    for across in range(cell):
+                        total = total_type(total + lines[band, column * u64(cell) + u64(across)])
+                    level = min(max(f32(total) * scale + zero, f32(0)), MOST_LEVELS)
                     out[band, start + column] = level
-                    brightness += weight[band] * level
-                luma[start + column] = brightness
+                    luma[start + column] = earlier * luma[start + column] + share * level
         for band in range(bands + 1):
             plane = out[band] if band < bands else luma
             for edge in range(columns, (rows - 1) * columns, columns):

@@ -92,7 +92,7 @@ class Colour:
 
 @inline
 def _base(luma: f32, thermal: bool) -> f32:
-    return MID_GREY if thermal else luma
+    return f32(MID_GREY * f32(thermal) + luma * f32(not thermal))
 
 
 @finite_kernel
@@ -183,10 +183,9 @@ def _learn(
             predicted, seen = cast + saturation * tint[band, q], (bands[band, q] - base) / (base + DARK)
             residual = min(abs(seen - predicted) * (base + DARK), most_growth * (noise[band, q] + f32(1)))
             # The small constants keep a noiseless scene out of denormal numbers, which are many times slower.
-            tint[band, q] += rate * ((predicted if held[q] else seen) + f32(1e-6) - tint[band, q])
-            noise[band, q] += (held_rate * restless[q] if held[q] else seen_rate) * (
-                residual + f32(1e-3) - noise[band, q]
-            )
+            tint[band, q] += rate * (seen + f32(held[q] != 0) * (predicted - seen) + f32(1e-6) - tint[band, q])
+            noise_rate = seen_rate + f32(held[q] != 0) * (held_rate * restless[q] - seen_rate)
+            noise[band, q] += noise_rate * (residual + f32(1e-3) - noise[band, q])
 
 
 @finite_kernel

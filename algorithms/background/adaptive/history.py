@@ -102,12 +102,12 @@ def _age(
             continue
         busy = np.uint8(0)
         for q in range(start, stop):
-            present = foreground[q] != 0
-            seconds = covered[q] + step if present else max(covered[q] * kept - step, f32(0))
+            # Everything is loaded before any choice, since NEON cannot load conditionally.
+            present, seconds, still_seconds, seen = foreground[q] != 0, covered[q], still[q] + step, proven[q]
+            seconds = seconds + step if present else max(seconds * kept - step, f32(0))
             limit = f32(k.still_levels) + noise[q]
-            seen = proven[q]
             differs = present | ((seen < glimpse) & (abs(luma[q] - expected[q]) > f32(2) * limit))
-            still_seconds = still[q] + step if differs & (abs(luma[q] - previous[q]) < limit) else f32(0)
+            still_seconds *= f32(differs & (abs(luma[q] - previous[q]) < limit))
             outlasted = (seen < glimpse) & (still_seconds > f32(k.outlast_seconds) + max(seen, f32(0)))
             expired = ((present & (seconds > f32(hold))) | outlasted) & (protected[q] == 0)
             is_settled = np.uint8((still_seconds > f32(k.settle_seconds)) & present & ~expired)

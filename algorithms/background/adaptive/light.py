@@ -276,7 +276,7 @@ def _light_tiles(
             local[q] = light
             lit = expected[q] + (mean[q] + DARK) * light
             # A cell that was learned clipped may be brighter than it looked by any amount.
-            expected[q] = min(max(lit, min(luma[q], mean[q]) if mean[q] > CLIPPED * ceiling else f32(0)), ceiling)
+            expected[q] = min(max(lit, min(luma[q], mean[q]) * f32(mean[q] > CLIPPED * ceiling)), ceiling)
 
 
 @finite_kernel

@@ -86,7 +86,7 @@ class Adaptive(OnlineModel):
             self._started = True
         survey, onset = scene.compare(cube, elapsed, 4 ** (self._sensitivity - 0.5))
         verdict = self._continuity.judge(survey, onset, scene.shift, scene.progress.lessons, elapsed)
-        self._diagnostics = Diagnostics(scene.light.gain, scene.shift)
+        self._diagnostics = Diagnostics(scene.light.gain, scene.shift, relit=survey.relit)
         if verdict is Verdict.SKIP:
             scene.reject()
             self._diagnostics = replace(self._diagnostics, unusable=True)
