@@ -5,7 +5,8 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 
-EventType: TypeAlias = Literal["start", "end"]
+EventType: TypeAlias = Literal["start", "update", "end", "tamper"]
+Direction: TypeAlias = Literal["left", "right"]
 
 Seconds = Annotated[float, PlainSerializer(lambda seconds: round(seconds, 3), return_type=float)]
 
@@ -22,10 +23,33 @@ class _Record(BaseModel):
 
 
 class DetectedObject(_Record):
-    """One connected region of foreground."""
+    """One confirmed track, in one frame."""
 
+    track: int = Field(description="Stays the same for as long as the object is followed.")
     box: tuple[int, int, int, int] = Field(description="x, y, width and height, in the source's pixels.")
     area: int = Field(description="Foreground within the box, in the source's pixels.")
+    velocity: tuple[float, float] = Field(description="Rightwards and downwards, in the source's pixels a second.")
+    age: Seconds = Field(description="Since it was first seen.")
+    visible: bool = Field(description="False while it is hidden, and its box is a prediction.")
+    zones: tuple[str, ...] = Field(description="The zones that it stands in.")
+    dwell: dict[str, Seconds] = Field(description="How long it has been in each of them.")
+
+
+class Crossing(_Record):
+    """A track that went over a line."""
+
+    line: str
+    track: int
+    direction: Direction = Field(description="The side that it went to, looking from the line's first point.")
+    t: Seconds
+
+
+class LineCounts(_Record):
+    """Crossings of one line since the start, by the side that they went to."""
+
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+    left: int = 0
+    right: int = 0
 
 
 class RunLengthMask(_Record):
@@ -59,18 +83,25 @@ class FrameLabel(Message):
 class FrameReport(FrameLabel):
     """What was found in one frame."""
 
+    zones: tuple[str, ...] = Field(description="The zones that are occupied.")
     objects: tuple[DetectedObject, ...] = Field(description="Largest first.")
     mask: RunLengthMask
 
 
 class Event(FrameReport):
-    """One step in the life of a motion event."""
+    """One step in the life of a motion event, or a tamper alarm."""
 
     id: str = Field(description="Shared by one event's messages.")
     event_type: EventType
     seq: int = Field(description="Counts one event's messages from 0; with `id`, it identifies a repeat.")
     duration: Seconds = Field(description="From the event's first object to its latest.")
-    reason: str | None = Field(default=None, description="Why it ended; null until then.")
+    reason: str | None = Field(default=None, description="Why it ended, or the kind of tamper.")
+    entered_zones: tuple[str, ...] = Field(default=(), description="Every zone that was occupied so far.")
+    crossings: tuple[Crossing, ...] = Field(default=(), description="Those since the event's previous message.")
+    trigger: dict[str, int | float] | None = Field(
+        default=None, description="On a start: a track, and why it was confirmed."
+    )
+    continues: str | None = Field(default=None, description="On a start: the event that reached its maximum length.")
 
 
 class Stats(Message):

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import threading
 import time
+from collections import Counter
 from contextlib import ExitStack, suppress
 
 import numpy as np
@@ -19,6 +20,8 @@ from agent.mqtt.address import BrokerAddress
 from agent.mqtt.embedded import LOOPBACK, embedded_broker, free_port
 from agent.pipeline import Pipeline
 from agent.sources import Frame
+from algorithms.objects import find_blobs
+from algorithms.objects.tracking import Track
 
 PATIENCE = 60  # Seconds. Only a failing test waits this long; a passing one may have to wait for the compiler.
 
@@ -141,9 +144,32 @@ class BrightIsForeground:
         return (np.atleast_3d(frame)[:, :, 0] > 127) * np.uint8(255)
 
 
+class EveryBlobIsATrack:
+    """Confirms whatever stays for `min_duration`, and numbers it by size, so that a test can script its tracks."""
+
+    def __init__(self, size, min_duration, min_area, sensitivity):
+        self.min_duration, self.min_area, self.sensitivity = min_duration, min_area, sensitivity
+        self.suppressed, self.since = Counter(), None
+
+    def reset(self):
+        self.since = None
+
+    def update(self, t, image, mask, diagnostics=None):
+        blobs = find_blobs(mask, self.min_area * mask.size, 64)
+        self.since = None if not len(blobs) else t if self.since is None else self.since
+        if self.since is None or (age := t - self.since) < self.min_duration - 1e-6:
+            return []
+        found = enumerate(zip(blobs.corners.tolist(), blobs.areas.tolist(), strict=True), 1)
+        return [Track(number, tuple(box), area, (1, 2), age, True, {"seconds": age}) for number, (box, area) in found]
+
+
 @pytest.fixture(scope="session")
 def bright_pipeline():
-    return lambda **detection: Pipeline(DetectionSettings(**detection), model=BrightIsForeground())
+    def build(model=None, **detection):
+        settings = DetectionSettings(**{"tamper": False} | detection)
+        return Pipeline(settings, model=model or BrightIsForeground(), new_tracker=EveryBlobIsATrack)
+
+    return build
 
 
 @pytest.fixture(scope="session")

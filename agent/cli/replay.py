@@ -6,14 +6,18 @@ from typing import Annotated
 
 import typer
 
-from agent.cli.options import MODEL_HELP, DetectionConfig
+from agent.cli.options import MODEL_HELP
 
 
 def replay(
     source: Annotated[
-        str, typer.Argument(metavar="SOURCE", help="A video file, or a folder or quoted glob of images.")
+        str,
+        typer.Argument(metavar="SOURCE", help="A video file, a folder or quoted glob of images, or a stored event."),
     ],
-    config: DetectionConfig = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML settings file.")] = None,
+    camera: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Whose settings to use, if the file has several cameras.")
+    ] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help=MODEL_HELP)] = None,
     fps: Annotated[
         float | None, typer.Option(metavar="N", help="The frame rate. Left out, a video's own, or 25 for images.")
@@ -24,16 +28,24 @@ def replay(
 ) -> None:
     """Print a recording's events as JSON Lines, with no broker."""
     from agent.cli.progress import frame_progress
-    from agent.config import load_settings
+    from agent.config import detection_for, load_settings
     from agent.evaluation.outputs import open_outputs
     from agent.evaluation.playback import play
     from agent.pipeline import Pipeline
-    from agent.sources import open_source
+    from agent.service.clip import SUFFIX, Clip
+    from agent.sources import Source, open_source
 
-    settings = load_settings(config).detection
-    pipeline = Pipeline(settings if model is None else settings.model_copy(update={"model": model}))
+    settings = detection_for(load_settings(config), camera)
+    frames: Source
+    if source.lower().endswith(SUFFIX):
+        frames = Clip(Path(source).expanduser(), fps)
+        pipeline = frames.pipeline(None if config is None else settings, model)
+    else:
+        settings = settings if model is None else settings.model_copy(update={"model": model})
+        pipeline = Pipeline(settings, camera or "camera")
+        frames = open_source(source, fps=fps, working_size=pipeline.working_size)
     with (
-        open_source(source, fps=fps, working_size=pipeline.working_size) as frames,
+        frames,
         open_outputs(frames, masks, video, overwrite=overwrite) as writers,
         # On one terminal, the bar and the events would write over each other.
         frame_progress("Replaying", frames.length, shown=not sys.stdout.isatty()) as advance,

@@ -17,6 +17,9 @@ def run(
     device: Annotated[
         str | None, typer.Option(metavar="NAME", help="This device's name in topics. By default, host name and a hash.")
     ] = None,
+    state_dir: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to keep what outlasts a run: the stored events.")
+    ] = None,
     loop: Annotated[bool, typer.Option("--loop", help="Start again at the end of a recording.")] = False,
 ) -> None:
     """Watch cameras, and publish motion events and masks over MQTT."""
@@ -31,4 +34,4 @@ def run(
 
     from agent.service.daemon import serve
 
-    serve(settings, stop)
+    serve(settings, stop, state_dir=state_dir)

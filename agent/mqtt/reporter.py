@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from agent.messages import Event, Stats
 from agent.mqtt.pictures import mask_png, snapshot_jpeg
 from agent.mqtt.topics import CameraTopics, Topic
-from agent.pipeline import Observation
+from agent.pipeline import Observation, States
 from agent.pipeline.events import TIME_TOLERANCE
 
 
@@ -18,14 +18,14 @@ class CameraReporter:
         self._publish = publish
         self._topics = topics
         self._mask_interval = mask_interval - TIME_TOLERANCE
+        self._states: States | None = None
+        self._retained: dict[Topic, str] = {}
         # Of the open event:
         self._latest: Observation | None = None
         self._shown: Observation | None = None
         self._first: Observation | None = None
         self._best: Observation | None = None
-
-    def starting(self) -> None:
-        self._publish(self._topics.motion, "OFF")  # A crash may have left ON behind.
+        self._best_prominence = 0.0
 
     def online(self) -> None:
         self._publish(self._topics.status, "online")
@@ -36,22 +36,40 @@ class CameraReporter:
     def stats(self, stats: Stats) -> None:
         self._publish(self._topics.stats, stats.to_json())
 
+    def states(self, states: States) -> None:
+        """Publish those that changed. The first call publishes all, since a crash may have left ON behind."""
+        if states is self._states:
+            return
+        self._states, topics = states, self._topics
+        switches = {topics.motion: states.motion, topics.tamper: states.tamper is not None}
+        switches |= {topics.zone(name): occupied for name, occupied in states.zones.items()}
+        payloads = {topic: "ON" if is_on else "OFF" for topic, is_on in switches.items()}
+        payloads |= {topics.line(name): count.model_dump_json(by_alias=True) for name, count in states.lines.items()}
+        for topic, payload in payloads.items():
+            if self._retained.get(topic) != payload:
+                self._publish(topic, payload)
+        self._retained = payloads
+
     def observation(self, observation: Observation) -> None:
-        if not observation.motion and not observation.transitions:
+        self.states(observation.states)
+        if observation.transitions:
+            if self._latest is not None and not observation.motion:
+                self._latest = observation
+            self.events(observation.events)
+        if not observation.motion:
             return
         self._latest = observation
-        if self._best is None or _prominence(observation) > _prominence(self._best):
-            self._best = observation
-        self.events(observation.events)
-        if observation.motion and self._is_worth_showing(observation):
+        prominence = _prominence(observation)
+        if self._best is None or prominence > self._best_prominence:
+            self._best, self._best_prominence = observation, prominence
+        if self._is_worth_showing(observation):
             self._show(observation)
-        if observation.motion and self._first is None:
+        if self._first is None:
             self._first = observation
             self._publish(self._topics.snapshot, snapshot_jpeg(observation))
 
     def events(self, events: Sequence[Event]) -> None:
         for event in events:
-            self._publish(self._topics.motion, "OFF" if event.event_type == "end" else "ON")
             self._publish(self._topics.event, event.to_json())
             if event.event_type == "end" and self._latest and self._best:
                 self._show(self._latest.emptied())
@@ -64,7 +82,7 @@ class CameraReporter:
             return True
         is_due = observation.frame.t - self._shown.frame.t >= self._mask_interval
         # One frame without objects is enough for the whole off delay.
-        return is_due and bool(observation.blobs or self._shown.blobs)
+        return is_due and bool(observation.tracks or self._shown.tracks)
 
     def _show(self, observation: Observation) -> None:
         self._shown = observation
@@ -74,9 +92,10 @@ class CameraReporter:
 
 def _prominence(observation: Observation) -> float:
     """The area of the largest object. It counts half if cut off by the edge, so that a whole one is preferred."""
-    if not observation.blobs:
-        return 0
-    left, top, right, bottom = observation.blobs.corners[0].tolist()
     height, width = observation.working_mask.shape
-    is_whole = left > 0 and top > 0 and right < width and bottom < height
-    return int(observation.blobs.areas[0]) * (1 if is_whole else 0.5)
+    best = 0.0
+    for track in observation.tracks:
+        left, top, right, bottom = track.corners
+        is_whole = left > 0 and top > 0 and right < width and bottom < height
+        best = max(best, track.visible * track.area * (1 if is_whole else 0.5))
+    return best

@@ -43,11 +43,18 @@ class CameraTopics:
     """The topics under `<prefix>/<device>/<camera>`."""
 
     def __init__(self, device: DeviceTopics, camera: str) -> None:
-        root = f"{device.root}/{camera}"
+        root = self._root = f"{device.root}/{camera}"
         self.status = Topic(f"{root}/status", Delivery.STATE)
         self.motion = Topic(f"{root}/motion", Delivery.STATE)
+        self.tamper = Topic(f"{root}/tamper", Delivery.STATE)
         self.event = Topic(f"{root}/event", Delivery.EVENT)
         self.snapshot = Topic(f"{root}/snapshot", Delivery.PICTURE)
         self.objects = Topic(f"{root}/objects", Delivery.LIVE)
         self.mask = Topic(f"{root}/mask", Delivery.LIVE)
         self.stats = Topic(f"{root}/stats", Delivery.LIVE)
+
+    def zone(self, name: str) -> Topic:
+        return Topic(f"{self._root}/zone/{name}", Delivery.STATE)
+
+    def line(self, name: str) -> Topic:
+        return Topic(f"{self._root}/line/{name}", Delivery.STATE)

@@ -1,6 +1,6 @@
-"""Frame -> mask -> objects -> events, with no I/O and no clock."""
+"""Frame -> mask -> tracks -> events, with no I/O and no clock."""
 
-from agent.pipeline.observation import Observation
+from agent.pipeline.observation import Observation, States
 from agent.pipeline.pipeline import Pipeline
 
-__all__ = ["Observation", "Pipeline"]
+__all__ = ["Observation", "Pipeline", "States"]

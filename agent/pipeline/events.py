@@ -1,58 +1,117 @@
-"""When motion becomes an event, and when that event is over."""
+"""When tracks become an event, what it reports on the way, and when it is over."""
 
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from agent.messages import EventType
+from agent.messages import Crossing, EventType
+from algorithms.objects.tracking import Track
 
 # Timestamps are rounded, so 0.7 - 0.4 must count as 0.3 seconds.
 TIME_TOLERANCE = 1e-6
 
+UPDATE_INTERVAL = 0.25
+"""Seconds. Changes that come faster share one update, so that a crowd cannot flood the outbox."""
+
 
 @dataclass(frozen=True, slots=True)
 class Transition:
-    """An event's start or end, apart from the frame that it happened on."""
+    """One of an event's messages, apart from the frame that it happened on."""
 
     event_type: EventType
     id: str
-    seq: int
-    duration: float
+    seq: int = 0
+    duration: float = 0.0
     reason: str | None = None
+    entered_zones: tuple[str, ...] = ()
+    crossings: tuple[Crossing, ...] = ()
+    trigger: Mapping[str, float] | None = None
+    continues: str | None = None
+
+
+@dataclass(slots=True)
+class _OpenEvent:
+    id: str
+    started: float
+    first_seen: float
+    last_seen: float
+    last_message: float = 0.0
+    messages: int = 0
+    has_news: bool = False
+    zones: dict[str, None] = field(default_factory=dict)
+    crossings: list[Crossing] = field(default_factory=list)
+
+    def message(
+        self,
+        t: float,
+        event_type: EventType,
+        *,
+        reason: str | None = None,
+        trigger: Mapping[str, float] | None = None,
+        continues: str | None = None,
+    ) -> Transition:
+        duration, crossings = self.last_seen - self.first_seen, tuple(self.crossings)
+        seq, zones = self.messages, tuple(self.zones)
+        self.last_message, self.messages, self.has_news, self.crossings = t, seq + 1, False, []
+        return Transition(event_type, self.id, seq, duration, reason, zones, crossings, trigger, continues)
+
+
+@dataclass(frozen=True, slots=True)
+class News:
+    """A track or a zone came or went, or a line was crossed."""
+
+    occupied: Sequence[str]
+    crossings: Sequence[Crossing]
 
 
 class EventTimer:
-    """Starts an event after `min_duration` of unbroken presence, and ends it after `off_delay` of absence."""
+    """An event lasts from its first track until none has been seen for `off_delay`, or for `max_duration` at most."""
 
-    def __init__(self, min_duration: float, off_delay: float, new_id: Callable[[], str]) -> None:
-        self._min_duration = min_duration - TIME_TOLERANCE
+    def __init__(self, off_delay: float, max_duration: float, new_id: Callable[[], str]) -> None:
         self._off_delay = off_delay - TIME_TOLERANCE
+        self._max_duration = max_duration - TIME_TOLERANCE
         self._new_id = new_id
-        self._first_seen: float | None = None
-        self._last_seen = 0.0
-        self.open_id: str | None = None
-        self.suppressed: Counter[str] = Counter()
+        self._event: _OpenEvent | None = None
+        self._occupied: Sequence[str] = ()
 
-    def step(self, t: float, *, present: bool) -> list[Transition]:
-        """Note whether anything is in view at `t` seconds."""
-        if present:
-            self._last_seen = t
-            if self._first_seen is None:
-                self._first_seen = t
-            if self.open_id is None and t - self._first_seen >= self._min_duration:
-                self.open_id = self._new_id()
-                return [Transition("start", self.open_id, 0, t - self._first_seen)]
-        elif self.open_id is None or t - self._last_seen >= self._off_delay:
+    @property
+    def open_id(self) -> str | None:
+        return None if self._event is None else self._event.id
+
+    def step(self, t: float, tracks: Sequence[Track], news: News | None) -> list[Transition]:
+        """Note the tracks at `t` seconds."""
+        if news is not None:
+            self._occupied = news.occupied
+        if (event := self._event) is None:
+            return [self._start(t, tracks, news.crossings if news else ())] if tracks else []
+        for track in tracks:
+            if track.visible:
+                event.last_seen = t
+                break
+        if news is not None:
+            event.has_news = True
+            event.zones |= dict.fromkeys(news.occupied)
+            event.crossings += news.crossings
+        if not tracks and t - event.last_seen >= self._off_delay:
             return self.close("quiet")
+        if t - event.started >= self._max_duration:
+            return self.close("max_duration") + ([self._start(t, tracks, (), event.id)] if tracks else [])
+        if event.has_news and t - event.last_message >= UPDATE_INTERVAL - TIME_TOLERANCE:
+            return [event.message(t, "update")]
         return []
 
     def close(self, reason: str) -> list[Transition]:
-        """End the open event, or give up on motion that has not yet become one."""
-        event_id, first_seen = self.open_id, self._first_seen
-        self.open_id = self._first_seen = None
-        if first_seen is None:
-            return []
-        if event_id is None:
-            self.suppressed["too_brief"] += 1
-            return []
-        return [Transition("end", event_id, 1, self._last_seen - first_seen, reason)]
+        """End the open event, if there is one."""
+        event, self._event = self._event, None
+        return [] if event is None else [event.message(event.last_seen, "end", reason=reason)]
+
+    def _start(
+        self, t: float, tracks: Sequence[Track], crossings: Sequence[Crossing], continues: str | None = None
+    ) -> Transition:
+        track = max(tracks, key=lambda track: track.area)
+        first_seen = t if continues else t - track.age
+        self._event = _OpenEvent(
+            self._new_id(), t, first_seen, t, zones=dict.fromkeys(self._occupied), crossings=list(crossings)
+        )
+        measured = {name: round(float(value), 4) for name, value in track.measurements.items() if math.isfinite(value)}
+        return self._event.message(t, "start", trigger={"track": track.id} | measured, continues=continues)

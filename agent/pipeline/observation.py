@@ -1,32 +1,51 @@
 """What the pipeline made of one frame."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
 import numpy as np
 
-from agent.messages import DetectedObject, Event, FrameLabel, FrameReport, RunLengthMask
+from agent.messages import DetectedObject, Event, FrameLabel, FrameReport, LineCounts, RunLengthMask
 from agent.pipeline.events import Transition
-from agent.pipeline.scaling import enlarge_blobs, enlarge_mask
+from agent.pipeline.scaling import enlarge_box, enlarge_mask
+from agent.pipeline.zones import Stays
 from agent.sources import Frame
-from algorithms.arrays import Mask
-from algorithms.objects import Blobs, encode_rle, find_blobs
+from algorithms.arrays import Image, Mask
+from algorithms.objects import encode_rle
+from algorithms.objects.tracking import Track
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, slots=True)
+class States:
+    """What holds from one frame to the next. Observations share one object until something in it changes."""
+
+    motion: bool
+    tamper: str | None
+    """The cause, while there is one."""
+    zones: Mapping[str, bool]
+    """Whether each is occupied."""
+    lines: Mapping[str, LineCounts]
+
+
+@dataclass(eq=False)
 class Observation:
     """Most frames are never published, so whatever is in the source's pixels is computed on first use."""
 
     camera: str
     frame: Frame
+    """With its privacy regions blanked."""
     time: datetime | None
+    working_image: Image
+    """What the model saw."""
     working_mask: Mask
-    blobs: Blobs
+    tracks: Sequence[Track]
     """The objects, on the grid of `working_mask`."""
+    stays: Stays
+    states: States
     event_id: str | None
-    """The event that is open after this frame."""
+    """The motion event that is open after this frame."""
     transitions: Sequence[Transition]
 
     @property
@@ -35,18 +54,18 @@ class Observation:
 
     @cached_property
     def mask(self) -> Mask:
-        """All of the model's foreground at the source's size, specks too small to be objects included."""
+        """The foreground outside ignore and privacy regions at the source's size, with what is no object too."""
         return enlarge_mask(self.working_mask, self.frame.size)
 
     @cached_property
     def objects(self) -> tuple[DetectedObject, ...]:
         """Largest first, in the source's pixels."""
-        return enlarge_blobs(self.blobs, self.working_mask, self.frame.size)
+        return tuple(map(self._describe, sorted(self.tracks, key=lambda track: -track.area)))
 
     @cached_property
     def label(self) -> FrameLabel:
         """The frame that ends an event still belongs to it."""
-        event_id = self.transitions[-1].id if self.transitions else self.event_id
+        event_id = self.event_id or (self.transitions[0].id if self.transitions else None)
         frame = self.frame
         return FrameLabel(
             camera=self.camera, time=self.time, id=event_id, t=frame.t, frame=frame.index, size=frame.size
@@ -55,14 +74,30 @@ class Observation:
     @cached_property
     def report(self) -> FrameReport:
         mask = RunLengthMask(size=self.frame.size[::-1], counts=encode_rle(self.mask))
-        return FrameReport(**dict(self.label), objects=self.objects, mask=mask)
+        zones = tuple(name for name, occupied in self.states.zones.items() if occupied)
+        return FrameReport(**dict(self.label), zones=zones, objects=self.objects, mask=mask)
 
     @property
     def events(self) -> list[Event]:
-        """The events that started or ended on this frame."""
+        """The event messages that this frame gave rise to."""
         return [Event(**dict(self.report) | asdict(transition)) for transition in self.transitions]
 
     def emptied(self) -> "Observation":
         """The same frame with nothing in it, to clear what subscribers show."""
         nothing = np.zeros_like(self.working_mask)
-        return replace(self, working_mask=nothing, blobs=find_blobs(nothing))
+        return replace(self, working_mask=nothing, tracks=(), states=replace(self.states, zones={}))
+
+    def _describe(self, track: Track) -> DetectedObject:
+        box = enlarge_box(track.corners, self.working_mask, self.frame.size)
+        across, down = self.frame.size[0] / self.working_mask.shape[1], self.frame.size[1] / self.working_mask.shape[0]
+        stay = self.stays.get(track.id, {})
+        return DetectedObject(
+            track=track.id,
+            box=box,
+            area=min(round(track.area * across * down), box[2] * box[3]),
+            velocity=(round(track.velocity[0] * across, 1), round(track.velocity[1] * down, 1)),
+            age=track.age,
+            visible=track.visible,
+            zones=tuple(stay),
+            dwell={name: self.frame.t - entered for name, entered in stay.items()},
+        )

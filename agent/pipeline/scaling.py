@@ -1,14 +1,13 @@
 """Between the source's pixels and the smaller grid that the model works on."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from agent.messages import DetectedObject
 from agent.sources import Size
 from algorithms.arrays import Array, Image, Mask
-from algorithms.objects import Blobs
 
 
 def fit_within(size: Size, max_pixels: int) -> Size:
@@ -35,16 +34,13 @@ def enlarge_mask(mask: Mask, size: Size) -> Mask:
     return mask.repeat(np.diff(columns), axis=1).repeat(np.diff(rows), axis=0)
 
 
-def enlarge_blobs(blobs: Blobs, mask: Mask, size: Size) -> tuple[DetectedObject, ...]:
-    """The blobs of `mask` in the source's pixels. Their boxes fit the enlarged mask exactly."""
-    columns, rows = (edges.tolist() for edges in _edges(mask, size))
-    pixel_area = size[0] * size[1] / mask.size
-    objects = []
-    for (left, top, right, bottom), area in zip(blobs.corners.tolist(), blobs.areas.tolist(), strict=True):
-        x, y = columns[left], rows[top]
-        width, height = columns[right] - x, rows[bottom] - y
-        objects.append(DetectedObject(box=(x, y, width, height), area=min(round(area * pixel_area), width * height)))
-    return tuple(objects)
+def enlarge_box(corners: Sequence[int], mask: Mask, size: Size) -> tuple[int, int, int, int]:
+    """x, y, width and height in the source's pixels, from corners on the grid of `mask`. It fits the enlarged mask."""
+    left, top, right, bottom = (
+        (min(max(corner, 0), small) * large + small // 2) // small
+        for corner, small, large in zip(corners, mask.shape[::-1] * 2, size * 2, strict=True)
+    )
+    return left, top, right - left, bottom - top
 
 
 def _edges(mask: Mask, size: Size) -> tuple[Array, Array]:

@@ -4,6 +4,7 @@ import logging
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 from agent.config import Settings
 from agent.errors import UserError
@@ -17,14 +18,16 @@ from algorithms.background import ModelError
 logger = logging.getLogger(__name__)
 
 
-def serve(settings: Settings, stop: threading.Event, opener: SourceOpener = open_camera) -> None:
+def serve(
+    settings: Settings, stop: threading.Event, opener: SourceOpener = open_camera, *, state_dir: Path | None = None
+) -> None:
     """Publish until `stop` is set or every source has ended. Then raise the error of a camera that failed, if any."""
     if not settings.cameras:
         raise UserError("no camera to watch; give a SOURCE, or a --config file with a [cameras.NAME] table")
     topics = DeviceTopics(settings.mqtt.prefix, settings.device or default_device_name())
     with ExitStack() as stack:
         cameras = [
-            stack.enter_context(closing(Camera(name, camera, stop, opener)))
+            stack.enter_context(closing(Camera(name, camera, stop, opener, state_dir)))
             for name, camera in settings.cameras.items()
         ]
         address = settings.mqtt.broker or _start_embedded_broker(stack)

@@ -87,4 +87,4 @@ def _summarise(topic: str, payload: bytes) -> str:
         return payload.decode()
     message = json.loads(payload)
     fields = [f"{name}={message[name]}" for name in _SHOWN_FIELDS[kind] if message[name] is not None]
-    return " ".join(fields + [f"box={found['box']}" for found in message.get("objects", ())])
+    return " ".join(fields + [f"track={found['track']} box={found['box']}" for found in message.get("objects", ())])

@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import Callable
 from datetime import datetime, timezone
+from pathlib import Path
 
 from agent.config import CameraSettings, MqttSettings
 from agent.messages import Stats
@@ -15,6 +16,8 @@ from agent.mqtt.topics import CameraTopics
 from agent.pipeline import Pipeline
 from agent.service.meter import Meter
 from agent.service.playback import Playback
+from agent.service.recorder import Recorder
+from agent.service.store import open_store
 from agent.sources import Frame, Source, WorkingSize, open_source
 
 logger = logging.getLogger(__name__)
@@ -29,14 +32,20 @@ def open_camera(settings: CameraSettings, working_size: WorkingSize) -> Source:
 class Camera:
     """A source and its pipeline. Building one reports a wrong model or source, and needs no broker."""
 
-    def __init__(self, name: str, settings: CameraSettings, stop: threading.Event, opener: SourceOpener) -> None:
+    def __init__(
+        self, name: str, settings: CameraSettings, stop: threading.Event, opener: SourceOpener, state_dir: Path | None
+    ) -> None:
         self.name = name
         self.stop = stop
         self.pipeline = Pipeline(settings, name, new_id=lambda: uuid.uuid4().hex)
+        store = open_store(state_dir, name, settings)
+        self.recorder = None if store is None else Recorder(self.pipeline, store)
         self.playback = Playback(lambda: opener(settings, self.pipeline.working_size), stop, loop=settings.loop)
 
     def close(self) -> None:
         self.playback.close()
+        if self.recorder is not None:
+            self.recorder.close()
 
 
 class Worker:
@@ -52,7 +61,7 @@ class Worker:
 
     def run(self) -> None:
         """Work until the source ends, fails or is stopped. Whichever it is, the open event gets its end."""
-        self._reporter.starting()
+        self._reporter.states(self._camera.pipeline.states)
         reason = "error"
         try:
             for frame in self._camera.playback:
@@ -60,6 +69,7 @@ class Worker:
             reason = "shutdown" if self._camera.stop.is_set() else "end_of_source"
         finally:
             self._reporter.events(self._camera.pipeline.finish(reason))
+            self._reporter.states(self._camera.pipeline.states)
             self._report_stats()
             self._reporter.offline()
 
@@ -72,6 +82,8 @@ class Worker:
             arrived = time.monotonic()  # Loading the kernels is start-up, not latency.
             self._meter = Meter(since=arrived)
         self._reporter.observation(observation)
+        if self._camera.recorder is not None:
+            self._camera.recorder.observation(observation)
         self._frames += 1
         now = time.monotonic()
         self._meter.add(now - arrived)

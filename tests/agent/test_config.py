@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from agent.config import CameraSettings, MqttSettings, Settings, apply_options, load_settings
+from agent.config import CameraSettings, MqttSettings, Settings, apply_options, detection_for, load_settings
 from agent.errors import UserError
 
 MANUAL = (Path(__file__).parents[2] / "docs/settings.md").read_text()
@@ -70,6 +70,18 @@ def test_a_missing_file_is_named(tmp_path):
         ("[detection]\noff_delay = true", "should be a valid number"),
         ("[detection]\nmax_pixels = 'full'", 'max_pixels: should be a whole number of at least 1024, or "native"'),
         ("[detection]\noff_delay = 1,5", "line 2"),
+        ("[detection.zones]\npath = [[0, 0], [1, 1]]", "detection.zones.path: should have 3 to 64 points, not 2"),
+        ("[detection.zones]\npath = [[0, 0], [1, 1], [640, 0]]", "zones.path: point 3 should lie between 0 and 1"),
+        ("[detection.zones]\npath = [[0, 0], [1, nan], [1, 0]]", "zones.path: point 2 should lie between 0 and 1"),
+        ("[detection.zones]\npath = [[0, 0], [0,5, 1], [1, 0]]", "zones.path: point 2 should be two numbers"),
+        ("[detection.zones]\npath = '0,0,1,1,1,0'", "zones.path: should be a list of [x, y] points"),
+        ("[detection.zones]\n'a/b' = [[0, 0], [1, 1], [1, 0]]", "zones.a/b: a name must be"),
+        ("[detection.ignore]\nroad = [[0, 0], [0.5, 0.5], [1, 1]]", "ignore.road: its points are all in line"),
+        ("[detection.privacy]\nw = [[0, 0], [1, 0], [0, 1], [1, 1]]", "privacy.w: the edges after points 2 and 4"),
+        ("[detection]\nprivacy = [[0, 0], [1, 0], [0, 1]]", "privacy: should be a table of named entries"),
+        ("[detection.lines]\ngate = [[0, 0], [0, 0]]", "lines.gate: its two points should differ"),
+        ("[detection.lines]\n" + "".join(f"l{n} = 0\n" for n in range(33)), "at most 32 entries, not 33"),
+        ("[cameras.door]\nsource = 'a'\nmax_area = 0.0001", "door: min_area is above max_area"),
         ("version = 2", "reads version 1"),
     ],
 )
@@ -106,6 +118,17 @@ def test_printed_settings_hold_no_password():
 def test_a_source_on_the_command_line_replaces_the_cameras_but_keeps_detection(load):
     cameras = override(load(TWO_CAMERAS), source="x.mp4", loop=True).cameras
     assert cameras == {"camera": CameraSettings(source="x.mp4", loop=True, off_delay=9, model="mog2")}
+
+
+def test_privacy_regions_are_never_dropped_in_silence(load):
+    triangle = "[[0, 0], [1, 0], [0, 1]]"
+    settings = load(f"{TWO_CAMERAS}privacy.own = {triangle}\n[detection.privacy]\nshared = {triangle}")
+    assert list(detection_for(settings, "yard").privacy) == ["shared", "own"]
+    assert override(settings).cameras["yard"].privacy == settings.cameras["yard"].privacy
+    with pytest.raises(UserError, match="camera 'yard' would not apply"):
+        override(settings, source="x.mp4")
+    with pytest.raises(UserError, match="choose one with --camera"):
+        detection_for(settings, None)
 
 
 def test_no_option_changes_nothing(load):

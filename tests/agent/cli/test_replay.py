@@ -18,7 +18,8 @@ def frames(tmp_path):
 
 
 def events(result):
-    return [(event["event_type"], event["reason"]) for event in map(json.loads, result.out.splitlines())]
+    messages = map(json.loads, result.out.splitlines())
+    return [(event["event_type"], event["reason"]) for event in messages if event["event_type"] != "update"]
 
 
 def contents(folder):

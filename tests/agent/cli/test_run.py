@@ -14,21 +14,30 @@ class Bright:
     def apply(self, frame):
         return frame.reshape(*frame.shape[:2], -1)[:, :, 0] > 127
 """
+WALK = "#" * 30
+
+
+def walk(script):
+    """Black images. In each that the script marks "#", a white figure has walked a little further."""
+    images = np.zeros((len(script), 96, 128), np.uint8)
+    for index in (index for index, mark in enumerate(script) if mark == "#"):
+        images[index, 30:60, 10 + 2 * index : 24 + 2 * index] = 255
+    return images
 
 
 @pytest.fixture
-def start(tmp_path, film):
+def start(tmp_path):
     """Runs the daemon on folders of images, one camera for each script."""
     processes = []
 
     def start_daemon(broker, *options, **scripts):
         (tmp_path / "bright.py").write_text(MODEL)
-        settings = "[detection]\nmodel = 'bright:Bright'\nmin_duration = 0\noff_delay = 0.1\n"
+        settings = "[detection]\nmodel = 'bright:Bright'\nmin_duration = 0\noff_delay = 0.1\ntamper = false\n"
         for camera, script in scripts.items():
             settings += f"[cameras.{camera}]\nsource = '{camera}'\nfps = 25\n"
             (tmp_path / camera).mkdir()
-            for frame, mark in zip(film(script), script, strict=True):
-                cv2.imwrite(tmp_path / camera / f"{frame.index}.png", frame.image[:9] if mark == "!" else frame.image)
+            for index, (image, mark) in enumerate(zip(walk(script), script, strict=True)):
+                cv2.imwrite(tmp_path / camera / f"{index}.png", image[:9] if mark == "!" else image)
         (tmp_path / "settings.toml").write_text(settings)
         arguments = ["run", "--config", "settings.toml", "--broker", str(broker), "--device", "pi", *options]
         processes.append(subprocess.Popen(COMMAND + arguments, cwd=tmp_path, stderr=subprocess.PIPE, text=True))
@@ -41,28 +50,30 @@ def start(tmp_path, film):
 
 
 def reasons(subscriber, camera):
-    return [json.loads(event)["reason"] for event in subscriber.payloads(f"{camera}/event")]
+    events = map(json.loads, subscriber.payloads(f"{camera}/event"))
+    return [event["reason"] for event in events if event["event_type"] != "update"]
 
 
-def test_a_visit_reaches_a_subscriber_on_every_topic(broker, subscribe, start, film):
+def test_a_visit_reaches_a_subscriber_on_every_topic(broker, subscribe, start):
     subscriber = subscribe(broker)
-    assert start(broker, door="..####.....").wait() == 0
+    script = ".." + WALK + "." * 60
+    assert start(broker, door=script).wait() == 0
     subscriber.wait_for("available", b"offline")
-    topics = {
-        f"stillwatch/pi/door/{name}" for name in ("status", "motion", "event", "objects", "mask", "snapshot", "stats")
-    }
+    names = ("status", "motion", "tamper", "event", "objects", "mask", "snapshot", "stats")
+    topics = {f"stillwatch/pi/door/{name}" for name in names}
     assert {message.topic for message in subscriber.messages} == {"stillwatch/pi/available", *topics}
-    begin, end = (json.loads(event) for event in subscriber.payloads("event"))
-    assert (begin["id"], begin["frame"], end["reason"]) == (end["id"], 2, "quiet")
-    np.testing.assert_array_equal(decode_rle(begin["mask"]["counts"], *begin["mask"]["size"]), film("#")[0].image)
+    begin, *_, end = (json.loads(event) for event in subscriber.payloads("event"))
+    assert (begin["id"], end["reason"]) == (end["id"], "quiet")
+    mask = decode_rle(begin["mask"]["counts"], *begin["mask"]["size"])
+    np.testing.assert_array_equal(mask, walk(script)[begin["frame"]])
     assert (subscriber.payloads("motion")[-1], subscriber.payloads("status")[-1]) == (b"OFF", b"offline")
     stats = json.loads(subscriber.payloads("stats")[-1])
-    assert stats["frames"] + stats["dropped_frames"] == 11
+    assert stats["frames"] + stats["dropped_frames"] == len(script)
 
 
 def test_sigterm_ends_the_open_event_and_exits_cleanly(broker, subscribe, start):
     subscriber = subscribe(broker)
-    daemon = start(broker, "--loop", door="###")
+    daemon = start(broker, "--loop", door=WALK + "#" * 20)
     subscriber.wait_for("snapshot")  # It comes while the event is still open.
     daemon.terminate()
     assert daemon.wait() == 0
@@ -80,11 +91,11 @@ def test_the_broker_announces_a_killed_daemon(broker, subscribe, start):
 
 def test_a_camera_that_fails_ends_its_event_and_spares_the_others(mosquitto, subscribe, start):
     subscriber = subscribe(mosquitto.start())
-    daemon = start(mosquitto.address, door="##!", yard="#" * 12)
+    daemon = start(mosquitto.address, door=WALK + "!", yard=WALK + "#" * 15)
     log = daemon.communicate()[1]
     subscriber.wait_for("available", b"offline")
     assert (reasons(subscriber, "door"), reasons(subscriber, "yard")) == ([None, "error"], [None, "end_of_source"])
-    assert (daemon.returncode, "2.png" in log, "Traceback" in log) == (2, True, False)
+    assert (daemon.returncode, "30.png" in log, "Traceback" in log) == (2, True, False)
 
 
 @pytest.mark.parametrize(

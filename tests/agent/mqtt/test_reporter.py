@@ -12,21 +12,37 @@ from agent.mqtt.topics import CameraTopics, DeviceTopics
 
 @pytest.fixture
 def report(bright_pipeline):
-    def play(frames):
+    def play(frames, **settings):
         sent = defaultdict(list)
         topics = CameraTopics(DeviceTopics("stillwatch", "pi"), "door")
         reporter = CameraReporter(lambda topic, body: sent[topic.name.split("/")[-1]].append(body), topics, 0.2)
-        pipeline = bright_pipeline(min_duration=0, off_delay=1)
+        pipeline = bright_pipeline(min_duration=0, off_delay=1, **settings)
         for frame in frames:
             reporter.observation(pipeline.process(frame))
         reporter.events(pipeline.finish("shutdown"))
+        reporter.states(pipeline.states)
         return sent
 
     return play
 
 
-def test_a_still_scene_sends_nothing(report, film):
-    assert report(film("." * 20)) == {}
+def test_a_still_scene_sends_its_states_once_and_nothing_else(report, film):
+    assert report(film("." * 20)) == {"motion": ["OFF"], "tamper": ["OFF"]}
+
+
+def test_zones_and_lines_have_states_and_none_is_left_on(report, film):
+    frames = film("..###")
+    frames[4].image[:] = np.roll(frames[4].image, 20, axis=1)
+    zones = {"all": [[0, 0], [1, 0], [1, 1], [0, 1]], "sky": [[0, 0], [1, 0], [1, 0.1]]}
+    sent = report(frames, zones=zones, lines={"gate": [[0.5, 1], [0.5, 0]]})
+    assert (sent["all"], sent["sky"]) == (["OFF", "ON", "OFF"], ["OFF"])
+    assert [json.loads(text) for text in sent["gate"]] == [{"schema": 1, "left": 0, "right": n} for n in (0, 1)]
+    assert json.loads(sent["event"][-1])["crossings"] == [{"line": "gate", "track": 1, "direction": "right", "t": 0.4}]
+
+
+def test_motion_stays_on_while_one_event_continues_another(report, film):
+    sent = report(film("#" * 25), max_duration=1)
+    assert (sent["motion"], len(sent["event"]), len(sent["snapshot"])) == (["ON", "OFF"], 6, 3)
 
 
 def test_masks_are_rate_limited_and_rest_during_the_off_delay(report, film):

@@ -1,0 +1,15 @@
+"""The settings, and how they are read from a TOML file."""
+
+from agent.config.loading import apply_options, detection_for, load_settings, revise
+from agent.config.settings import CameraSettings, DetectionSettings, MqttSettings, Settings
+
+__all__ = [
+    "CameraSettings",
+    "DetectionSettings",
+    "MqttSettings",
+    "Settings",
+    "apply_options",
+    "detection_for",
+    "load_settings",
+    "revise",
+]

@@ -1,0 +1,100 @@
+"""Settings from a file and the command line, with mistakes explained."""
+
+import difflib
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from agent.config.settings import CameraSettings, DetectionSettings, MqttSettings, Settings, Table
+from agent.errors import UserError
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+_TableT = TypeVar("_TableT", bound=Table)
+
+
+def load_settings(path: Path | None) -> Settings:
+    """The settings in a file, or the defaults without one."""
+    if path is None:
+        return Settings()
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UserError(f"cannot read the settings file {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f'{path} is not valid TOML: {error}. Write name = "text" or name = 1.5, once each') from None
+    return _validate(Settings, tables, str(path))
+
+
+def apply_options(
+    settings: Settings, *, source: str | None, broker: str | None, device: str | None, loop: bool
+) -> Settings:
+    """Let the command line override the file. A `source` replaces the file's cameras with one, named `camera`."""
+    if source is not None:
+        _keep_privacy(settings, "set it as that camera's source in the file")
+    tables: dict[str, Any] = dict(settings)
+    cameras = {"camera": {"source": source}} if source is not None else settings.cameras
+    tables["cameras"] = {name: dict(camera) | ({"loop": True} if loop else {}) for name, camera in cameras.items()}
+    if broker is not None:
+        tables["mqtt"] = dict(settings.mqtt) | {"broker": broker}
+    if device is not None:
+        tables["device"] = device
+    return _validate(Settings, tables, "the command line")
+
+
+def detection_for(settings: Settings, camera: str | None) -> DetectionSettings:
+    """The settings for a recording from the named camera. With no name, the only camera's, or else the shared ones."""
+    if camera is None and len(settings.cameras) != 1:
+        _keep_privacy(settings, "choose one with --camera")
+        return settings.detection
+    if camera is not None and camera not in settings.cameras:
+        raise UserError(f"the settings have no camera '{camera}'; they have {', '.join(settings.cameras) or 'none'}")
+    return settings.cameras[camera or next(iter(settings.cameras))]
+
+
+def revise(settings: DetectionSettings, changes: Mapping[str, object], origin: str) -> DetectionSettings:
+    """The detection settings alone, with `changes` checked as a file's would be. A mistake's message names `origin`."""
+    current = {key: getattr(settings, key) for key in DetectionSettings.model_fields}
+    return _validate(DetectionSettings, current | dict(changes), origin)
+
+
+def _keep_privacy(settings: Settings, advice: str) -> None:
+    for name, camera in settings.cameras.items():
+        if camera.privacy != settings.detection.privacy:
+            raise UserError(f"the privacy regions of camera '{name}' would not apply to this SOURCE; {advice}")
+
+
+def _validate(table: type[_TableT], tables: dict[str, Any], origin: str) -> _TableT:
+    try:
+        return table.model_validate(tables)
+    except ValidationError as error:
+        # Values stay out of the message, since any of them could be a misplaced password.
+        problems = dict.fromkeys(_explain(problem) for problem in error.errors(include_input=False))
+        raise UserError(f"in {origin}: {'; '.join(problems)}") from None
+
+
+def _explain(problem: ErrorDetails) -> str:
+    path = [str(part) for part in problem["loc"] if part != "[key]"]
+    if problem["type"] == "extra_forbidden":
+        tables: dict[str, type[Table]] = {"mqtt": MqttSettings, "detection": DetectionSettings}
+        known = list((CameraSettings if len(path) == 3 else tables.get(path[0], Settings)).model_fields)
+        close = difflib.get_close_matches(path[-1].lower(), known, n=1)
+        advice = f"did you mean '{close[0]}'?" if close else f"choose from {', '.join(known)}"
+        return f"unknown setting '{'.'.join(path)}' ({advice})"
+    if path[-2:-1] == ["max_pixels"]:  # Pydantic reports each side of a union on its own.
+        return f'{".".join(path[:-1])}: should be a whole number of at least 1024, or "native"'
+    if path == ["version"]:
+        return "version: this stillwatch reads version 1; set version = 1, or upgrade stillwatch"
+    if problem["type"] in ("model_type", "dict_type"):
+        header = "cameras.NAME" if path[0] == "cameras" else path[0]
+        return f"{'.'.join(path)}: should be a table, under the heading [{header}]"
+    return f"{'.'.join(path)}: {problem['msg'].removeprefix('Value error, ').removeprefix('Input ')}"

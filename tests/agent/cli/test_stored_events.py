@@ -1,0 +1,96 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from agent.config import DetectionSettings
+from agent.errors import UserError
+from agent.pipeline import Pipeline
+from agent.service.recorder import Recorder
+from agent.service.store import open_store
+from agent.sources import Frame
+from algorithms.synthetic import Scene, Walker
+from tests.agent.recordings import cut
+
+CORNER = {"corner": [[0, 0], [0.3, 0], [0, 0.3]]}
+
+
+@pytest.fixture(scope="module")
+def frames():
+    scene = Scene(0, (160, 120), 3, 10, walkers=[Walker.crossing(at, at + 4, y=0.88, height=0.44) for at in (10, 20)])
+    return [Frame(image, t, index, scene.size) for index, (t, image, _) in enumerate(scene.frames(28))]
+
+
+@pytest.fixture
+def record(tmp_path, frames):
+    def run(after_opening=lambda: None, **detection):
+        settings = DetectionSettings(**{"store_mb": 100, "off_delay": 1} | detection)
+        pipeline, events = Pipeline(settings, "door"), []
+        recorder = Recorder(pipeline, open_store(tmp_path, "door", settings))
+        after_opening()
+        for frame in frames:
+            observation = pipeline.process(frame)
+            recorder.observation(observation)
+            events += [json.loads(event.to_json()) for event in observation.events]
+        recorder.close()
+        return events, sorted(tmp_path.glob("events/door/*.npz"))
+
+    return run
+
+
+def test_replay_reproduces_each_stored_event(stillwatch, record, tmp_path):
+    events, clips = record(privacy=CORNER, zones={"right": [[0.5, 0], [1, 0], [1, 1], [0.5, 1]]})
+    assert len(clips) == 2
+    for number, clip in enumerate(clips, 1):
+        result = stillwatch("replay", clip, "--video", tmp_path / f"{number}.mp4")
+        replayed = [json.loads(line) for line in result.out.splitlines()]
+        live = [event for event in events if event["id"] == str(number)]
+        for key in ("event_type", "camera", "frame", "t", "zones", "reason"):
+            assert [event[key] for event in replayed] == [event[key] for event in live]
+        np.testing.assert_allclose(replayed[0]["objects"][0]["box"], live[0]["objects"][0]["box"], atol=1)
+        with np.load(clip) as archive:
+            assert not any(archive[name][:15, :15].any() for name in archive if name.startswith("frame/"))
+
+
+def test_other_settings_can_be_tried_on_a_stored_event(stillwatch, record, tmp_path):
+    clip = record()[1][0]
+    (tmp_path / "fix.toml").write_text("[detection.ignore]\nall = [[0, 0], [1, 0], [1, 1], [0, 1]]")
+    result = stillwatch("replay", clip, "--config", tmp_path / "fix.toml")
+    assert (result.status, result.out) == (0, "")
+    assert '"start"' in stillwatch("replay", clip, "--model", "mog2").out
+    result = stillwatch("replay", cut(clip))
+    assert (result.status, "is damaged" in result.err) == (2, True)
+
+
+def test_the_oldest_events_make_room_and_the_cap_holds(record):
+    _, clips = record(store_mb=5)
+    assert [clip.stem[-2:] for clip in clips] == ["-2"]
+    assert clips[0].stat().st_size <= 5e6
+
+
+def test_a_store_that_is_too_small_or_gone_says_so_once_and_detection_goes_on(record, tmp_path, caplog):
+    assert record(store_mb=0.1)[1] == []
+    assert [path.name for path in tmp_path.glob("events/door/*")] == ["privacy"]
+    events, _ = record(lambda: shutil.rmtree(tmp_path / "events"))
+    assert (caplog.text.count("raise store_mb"), caplog.text.count("No such file"), events[-1]["id"]) == (1, 1, "2")
+
+
+def test_new_privacy_regions_discard_stored_events_even_with_the_store_off(record, tmp_path):
+    _, clips = record()
+    open_store(tmp_path, "door", DetectionSettings(sensitivity=1))
+    assert [clip.exists() for clip in clips] == [True, True]
+    open_store(tmp_path, "door", DetectionSettings(privacy=CORNER))
+    assert [clip.exists() for clip in clips] == [False, False]
+
+
+def test_a_stored_event_cannot_choose_a_program_to_run(stillwatch, tmp_path):
+    header = {"version": 1, "camera": "door", "size": [64, 48], "settings": {"model": "someones.module:factory"}}
+    np.savez(tmp_path / "event.npz", header=json.dumps(header))
+    assert "if you trust it" in stillwatch("replay", tmp_path / "event.npz").err
+
+
+def test_nothing_is_stored_by_default_and_a_store_needs_a_place(tmp_path):
+    assert (open_store(tmp_path, "door", DetectionSettings()), list(tmp_path.iterdir())) == (None, [])
+    with pytest.raises(UserError, match="--state-dir"):
+        open_store(None, "door", DetectionSettings(store_mb=1))
