@@ -1,6 +1,6 @@
 """Scores as a table for the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rich import box
 from rich.console import Console
@@ -24,19 +24,29 @@ _UNLIMITED_WIDTH = 10_000
 
 def print_table(scores: Sequence[Score]) -> None:
     """One row for each sequence and model, then each model's mean."""
-    figures = (Column(heading, justify="right") for heading, _ in _COLUMNS.values())
-    table = Table(
-        "Sequence", "Model", *figures, box=box.HORIZONTALS, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
-    )
+    table = figures_table(["Sequence", "Model"], _COLUMNS)
     for score in scores:
         table.add_row(score.sequence, score.model, *_cells([score]))
     if len({score.sequence for score in scores}) > 1:
         table.add_section()
         for model, own in by_model(scores).items():
             table.add_row("Mean", model, *_cells(own), style="bold")
+    show(table)
+
+
+def figures_table(names: Sequence[str], columns: Mapping[str, tuple[str, str]]) -> Table:
+    """`columns` gives each figure's heading and format."""
+    figures = (Column(heading, justify="right") for heading, _ in columns.values())
+    return Table(*names, *figures, box=box.HORIZONTALS, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+
+
+def format_figures(figures: Mapping[str, float | None], columns: Mapping[str, tuple[str, str]]) -> list[str]:
+    return ["-" if figures[key] is None else format(figures[key], style) for key, (_, style) in columns.items()]
+
+
+def show(table: Table) -> None:
     Console(width=_UNLIMITED_WIDTH, markup=False, emoji=False).print(table)
 
 
 def _cells(scores: Sequence[Score]) -> list[str]:
-    summary = summarise(scores)
-    return ["-" if summary[key] is None else format(summary[key], style) for key, (_, style) in _COLUMNS.items()]
+    return format_figures(summarise(scores), _COLUMNS)

@@ -1,0 +1,119 @@
+"""Reads labelled intervals from a CSV file, as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from agent.errors import UserError
+from algorithms.metrics import Interval
+
+MAX_BYTES = 4_000_000
+
+_SEPARATORS = ",;\t| "
+_HEADINGS = (("start", "begin", "from", "onset"), ("end", "stop", "to", "until", "finish", "offset"))
+_FILLERS = {"t", "time", "at", "in", "s", "sec", "secs", "second", "seconds"}
+_TIME = re.compile(
+    r"(?:(?:([0-9]{1,4}):)?([0-9]{1,4}):)?"
+    r"\+?((?:[0-9]{1,9}(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[+-]?[0-9]{1,2})?) ?(?:s|sec)?"
+)
+_CLOCK_FORMAT = re.compile(r"(h+:)?m+:s+")
+_NOT_A_COMMENT = re.compile(r"#(n/a|[a-z/0]+[!?]|#+|[0-9]+)")  # A spreadsheet's errors, and numbered rows.
+_THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
+_FORMS = "write seconds such as 83.5, or 1:23.5, or 0:01:23.5"
+
+_Row = tuple[int, list[str]]
+
+
+def read_intervals(path: Path) -> list[Interval]:
+    """The columns `start` and `end`, or the first two if there is no header. A header alone means no intervals."""
+    rows, columns, width = _table(_text(path), path)
+    intervals = []
+    for line, cells in rows:
+        where = f"{path}, line {line}"
+        if _columns(cells) == columns:  # Files that were joined repeat their header.
+            continue
+        if any(cells[width:]) and all(map(str.isdigit, cells[min(columns) : min(columns) + 3])):
+            raise UserError(f"{where} has more cells than the header; write decimals with a point, or quote them")
+        start, end = (cells[column] if column < len(cells) else "" for column in columns)
+        interval = Interval(_seconds(start, f"{where}: the start"), _seconds(end, f"{where}: the end"))
+        if interval.end < interval.start:
+            raise UserError(f"{where}: the end {end} is before the start {start}; correct one of them")
+        intervals.append(interval)
+    return sorted(set(intervals))
+
+
+def _text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as cause:
+        raise UserError(f"cannot read {path}: {cause.strerror}") from None
+    if len(data) > MAX_BYTES:
+        raise UserError(f"{path} is over the limit of {MAX_BYTES:,} bytes; give a CSV file of intervals")
+    # Only the times and two headings are read, so notes in another code page do no harm.
+    text = data.decode("utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise UserError(f"{path} is not UTF-8 text; save it as CSV UTF-8")
+    return unicodedata.normalize("NFKC", text)
+
+
+def _table(text: str, path: Path) -> tuple[list[_Row], tuple[int, int], int]:
+    """The rows of data, the columns of start and end, and how many columns there should be."""
+    for separator in _SEPARATORS:
+        rows = _rows(text, separator, path, strict=False)
+        for header_line, cells in rows:
+            if columns := _columns(cells):
+                body = [row for row in _rows(text, separator, path, strict=True) if row[0] > header_line]
+                return body, columns, len(cells)
+            if sum(bool(_TIME.fullmatch(cell)) for cell in cells) >= 2:
+                break
+    for separator in reversed(_SEPARATORS):  # The comma comes last, since it may be the decimal mark.
+        _, first = next(_rows(text, separator, path, strict=False), (0, []))
+        times = [bool(_TIME.fullmatch(cell)) and not cell.endswith(",") for cell in first]
+        if times[:2] == [True, True] and not any(times[2:]):
+            return list(_rows(text, separator, path, strict=True)), (0, 1), len(first)
+    raise UserError(f"{path} has no header that names the columns start and end; add the line 'start,end', in seconds")
+
+
+def _rows(text: str, separator: str, path: Path, *, strict: bool) -> Iterator[_Row]:
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=strict)
+    line = 1
+    try:
+        for row in reader:
+            cells = [cell.strip().lower() for cell in row]
+            if any(cells) and not _is_comment(cells):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as cause:
+        if strict:
+            raise UserError(f"{path}, line {line}: {cause}; check its quotation marks") from None
+
+
+def _is_comment(cells: list[str]) -> bool:
+    is_data = any(cells[1:]) and (_NOT_A_COMMENT.fullmatch(cells[0]) or _columns(cells))
+    return cells[0].startswith("#") and not is_data
+
+
+def _columns(cells: list[str]) -> tuple[int, int] | None:
+    names = [
+        "".join(
+            word for word in re.findall("[a-z]+", _CLOCK_FORMAT.sub("", cell)) if word not in _FILLERS
+        ).removesuffix("time")
+        for cell in cells
+    ]
+    start, end = (next((names.index(name) for name in known if name in names), None) for known in _HEADINGS)
+    return None if start is None or end is None else (start, end)
+
+
+def _seconds(cell: str, what: str) -> float:
+    if not (match := _TIME.fullmatch(cell)):
+        raise UserError(f"{what} {f'{cell[:40]!r} is not a time' if cell else 'is missing'}; {_FORMS}")
+    if _THOUSANDS.fullmatch(cell):
+        raise UserError(f"{what} {cell!r} could be {cell.replace(',', '')} or {cell.replace(',', '.')}; write that one")
+    hours, minutes, seconds = int(match[1] or 0), int(match[2] or 0), float(match[3].replace(",", "."))
+    if (match[2] and seconds >= 60) or (match[1] and minutes >= 60):
+        raise UserError(f"{what} {cell!r} has over 59 minutes or seconds; {_FORMS}")
+    return 3600 * hours + 60 * minutes + seconds
