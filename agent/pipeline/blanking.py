@@ -3,6 +3,7 @@
 import hashlib
 import json
 
+import cv2
 import numpy as np
 
 from agent.config import DetectionSettings
@@ -20,34 +21,51 @@ def privacy_fingerprint(settings: DetectionSettings) -> str:
     return hashlib.sha256(json.dumps(sorted(settings.privacy.values())).encode()).hexdigest()[:16]
 
 
+class _Eraser:
+    """Zeroes a region in place, and touches only the rows that it spans."""
+
+    def __init__(self, region: Mask) -> None:
+        self.region = region
+        _, top, _, height = cv2.boundingRect(region)
+        self._rows = slice(top, top + height)
+        self._kept_bytes: Array = np.empty(0, np.uint8)
+
+    def erase(self, array: Array) -> None:
+        # On bytes, one operation serves every type and number of bands, and clears NaN too.
+        raw = np.frombuffer(array[self._rows].data, np.uint8)
+        if self._kept_bytes.size != raw.size:
+            self._kept_bytes = (~self.region[self._rows]).repeat(array.nbytes // self.region.size)
+        raw &= self._kept_bytes
+
+
 class Blanking:
     """The regions of one camera, on its working grid."""
 
     def __init__(self, settings: DetectionSettings, size: Size) -> None:
-        self._private = self._watched = None
-        self._kept_bytes: Array = np.empty(0, np.uint8)
+        self._private = self._unwatched = None
         if settings.privacy:
-            self._private = widen(fill_polygons(settings.privacy.values(), size), PRIVACY_MARGIN)
+            self._private = _Eraser(widen(fill_polygons(settings.privacy.values(), size), PRIVACY_MARGIN))
         if settings.privacy or settings.ignore:
             ignored = fill_polygons(settings.ignore.values(), size)
-            self._watched = ~(ignored if self._private is None else ignored | self._private)
+            self._unwatched = _Eraser(ignored if self._private is None else ignored | self._private.region)
 
     def conceal(self, frame: Frame, image: Image) -> tuple[Frame, Image]:
-        """The frame and its working image, with zero in every band of the privacy regions."""
+        """Copies of the frame and its working image, with zero in every band of the privacy regions."""
         if (private := self._private) is None:
             return frame, image
-        if self._kept_bytes.size != image.nbytes:
-            self._kept_bytes = (~private).repeat(image.nbytes // private.size)
-        # On bytes, one operation serves every type and number of bands, and clears NaN too.
-        raw = np.ascontiguousarray(image).reshape(-1).view(np.uint8)
-        blanked = (raw & self._kept_bytes).view(image.dtype).reshape(image.shape)
+        blanked = image.copy()
+        private.erase(blanked)
 
         def unscaled() -> Image:
             picture = frame.full_image().copy()
-            picture[enlarge_mask(private, frame.size) > 0] = 0
+            _Eraser(enlarge_mask(private.region, frame.size)).erase(picture)
             return picture
 
         return Frame(blanked, frame.t, frame.index, frame.size, unscaled), blanked
 
     def clear(self, mask: Mask) -> Mask:
-        return mask if self._watched is None else mask & self._watched
+        """May write into the mask, which a model makes anew for each frame."""
+        if self._unwatched is not None:
+            mask = np.ascontiguousarray(mask)
+            self._unwatched.erase(mask)
+        return mask

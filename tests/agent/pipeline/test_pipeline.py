@@ -162,7 +162,9 @@ def test_an_event_is_one_line_of_json_in_the_sources_pixels(bright_pipeline, fil
 
 @given(st.integers(40, 900), st.integers(40, 700), st.sampled_from([1, 3, 7]))
 def test_boxes_fit_the_mask_at_any_size(bright_pipeline, film, width, height, bands):
-    observation = bright_pipeline(max_pixels=5000, min_duration=0).process(film("#", size=(width, height), bands=bands)[0])
+    observation = bright_pipeline(max_pixels=5000, min_duration=0).process(
+        film("#", size=(width, height), bands=bands)[0]
+    )
     assert observation.working_mask.size <= 5000
     assert observation.mask.shape == (height, width)
     assert [found.box for found in observation.objects] == [cv2.boundingRect(observation.mask)]
