@@ -8,7 +8,7 @@ import numpy as np
 
 from algorithms.arrays import Array, Image
 from algorithms.background.white_level import white_level
-from algorithms.view_sketch import SKETCH_SHAPE, TILES, blend, compare, contrasts, draw_sketch
+from algorithms.view_sketch import SKETCH_SHAPE, TILES, blend, compare, contrasts, draw_sketch, unchanged
 
 CAUSES = ("covered", "blinded", "moved", "defocused")
 STATE_VERSION = 1
@@ -24,13 +24,17 @@ _KEEP_EVERY, _KEPT_VIEWS = 7200.0, 12
 
 # Shares of the tiles.
 _LOST, _FOUND = 0.2, 0.4
-_ENOUGH = 0.12
+_UNCHANGED = 0.45
+_ENOUGH, _ENOUGH_AT_FIRST = 0.12, 0.35  # A young reference may be mostly someone who was passing.
 
 # Shares of the reference's contrast.
 _FAINT, _TEXTURED, _BLURRED, _SHARP = 0.3, 0.45, 0.4, 0.55
 
+_OUTLINES = 0.5  # A correlation.
+_EDGE_SHARPNESS = 0.45  # Fine texture is sharper than this, but to lose it is no sign of blur while edges stay crisp.
 _GLARE = 190.0
-_SHIFTS = tuple(itertools.product((0.0, -0.02, 0.02, -0.04, 0.04, -0.06, 0.06), repeat=2))
+_OFFSETS = (0.0, -0.02, 0.02, -0.04, 0.04, -0.06, 0.06)  # Picture heights.
+_SHIFTS = tuple(itertools.product(_OFFSETS, _OFFSETS))
 _ARRAYS = ("reference", "weights", "kept_views", "kept_weights")
 _NUMBERS = ("white", "learnt", "since_kept", "level", "faint_for")
 
@@ -116,22 +120,30 @@ class TamperDetector:
     def _fault(self, pixels: Image, level: float, step: float) -> str | None:
         needed = _FOUND if self.cause else _LOST
         seen = compare(self._sketch, self._reference, self._weights, self._clear) >= needed
-        if self._evidence < _ENOUGH:
+        if self._evidence < (_ENOUGH_AT_FIRST if self._learnt < _WEIGHT_MEMORY else _ENOUGH):
             return None
-        coarse, fine = contrasts(self._sketch)
-        usual_coarse, usual_fine = contrasts(self._reference)
+        coarse, sharpness = contrasts(self._sketch)
+        usual_coarse, usual_sharpness = contrasts(self._reference)
         faint = coarse < _FAINT * usual_coarse
         if seen:
             self._faint_for = self._faint_for + step if faint else 0.0
-            blurred = fine * usual_coarse < (_SHARP if self.cause else _BLURRED) * usual_fine * coarse
-            return "defocused" if blurred else None
+            blurred = sharpness < (_SHARP if self.cause else _BLURRED) * min(usual_sharpness, _EDGE_SHARPNESS)
+            return "defocused" if blurred and self._same_outlines() else None
         if faint and self._faint_for >= _FADE and not self.cause:  # It faded away, as at dusk or in fog.
+            return None
+        # Someone may be standing before the only detail of a plain room.
+        if not self.cause and unchanged(self._sketch, self._reference) > _UNCHANGED:
             return None
         if self._search(pixels, needed, shifted=not faint):
             return None
         if level > _GLARE and level > 1.2 * self._level:
             return "blinded"
         return "moved" if coarse > _TEXTURED * usual_coarse else "covered"
+
+    def _same_outlines(self) -> bool:
+        """Blur keeps the large shapes, which someone who hides the fine detail does not."""
+        steps, usual = self._sketch[:2], self._reference[:2]
+        return bool((steps * usual).sum() > _OUTLINES * np.sqrt(np.square(steps).sum() * np.square(usual).sum()))
 
     def _search(self, pixels: Image, needed: float, *, shifted: bool) -> bool:
         """Looks for the view a little to each side, and among those of the past day."""

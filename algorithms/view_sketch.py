@@ -9,9 +9,11 @@ from algorithms.jit import finite_kernel, kernel
 
 ROWS, COLUMNS, TILE = 24, 32, 4
 TILES = (ROWS // TILE) * (COLUMNS // TILE)
-SKETCH_SHAPE = (3, TILES, TILE * TILE)
-"""For each cell of each tile: the step to the next cell across, the step down, and the detail within the cell."""
+SKETCH_SHAPE = (4, TILES, TILE * TILE)
+"""For each cell of each tile: the steps to the next cells across and down, the detail within it, and its level."""
 
+_MARGIN = 0.08  # Left out at the top and bottom, where a camera's caption stays the same under any cover.
+_SAME_LEVEL = 0.06
 _FLAT = 0.1  # Mean square step, in 8-bit levels, below which a tile shows only rounding.
 _CLEAR = 4.0
 _AGREES, _AGREES_WELL = 0.55, 0.7
@@ -35,7 +37,8 @@ def draw_sketch(image: Image, gain: float, across: float, down: float, sketch: F
     total, peak = 0.0, 0.0
     for row in range(ROWS + 1):
         for k in range(3):
-            y = min(max(int(((3 * row + k + 0.5) / (3 * (ROWS + 1)) + down) * height), 0), height - 1)
+            depth = _MARGIN + (1 - 2 * _MARGIN) * (3 * row + k + 0.5) / (3 * (ROWS + 1))
+            y = min(max(int((depth + down) * height), 0), height - 1)
             line = pixels[y * width * bands + bands // 2 :]
             for i in range(len(columns)):
                 lines[k, i] = line[columns[i]]
@@ -46,7 +49,7 @@ def draw_sketch(image: Image, gain: float, across: float, down: float, sketch: F
                     value = lines[k, np.uint64(3 * column + i)]
                     level += value
                     lit &= value != 0
-            mean = level * np.float32(gain / 9)
+            mean = float(level) * (gain / 9)
             finite = abs(mean) < 1e15
             cells[row, column] = mean if lit and finite else np.nan
             detail[row, column] = lines[1, 3 * column + 1] * gain - mean
@@ -62,6 +65,7 @@ def draw_sketch(image: Image, gain: float, across: float, down: float, sketch: F
             sketch[0, tile, place] = right if known else 0
             sketch[1, tile, place] = below if known else 0
             sketch[2, tile, place] = detail[row, column] if known else 0
+            sketch[3, tile, place] = here if known else 0
     return total / cells.size, peak
 
 
@@ -70,8 +74,9 @@ def compare(sketch: Floats, reference: Floats, weights: Floats, clear: Floats) -
     """The weighted share of tiles whose steps correlate. `clear` becomes 1 for those that do so with a margin.
 
     The sign is dropped, since infrared can reverse a contrast, and so is each tile's mean step, which is shading.
+    In a dim and noisy view no tile may agree alone, so the mean signed correlation is given where that is larger.
     """
-    agreeing, total, cells = 0.0, 1e-6, TILE * TILE
+    agreeing, signed, total, cells = 0.0, 0.0, 1e-6, TILE * TILE
     for tile in range(TILES):
         both = own = other = np.float32(0)
         for plane in range(2):
@@ -86,22 +91,37 @@ def compare(sketch: Floats, reference: Floats, weights: Floats, clear: Floats) -
             both -= sum_a * sum_b / np.float32(cells)
             own -= sum_a * sum_a / np.float32(cells)
             other -= sum_b * sum_b / np.float32(cells)
-        correlation = abs(both) / math.sqrt(float(own) * other) if min(own, other) > 2 * cells * _FLAT else 0.0
-        agreeing += weights[tile] * (correlation > _AGREES)
+        textured = min(float(own), float(other)) > 2 * cells * _FLAT
+        correlation = float(both) / math.sqrt(float(own) * other) if textured else 0.0
+        agreeing += weights[tile] * (abs(correlation) > _AGREES)
+        signed += weights[tile] * correlation
         total += weights[tile]
-        clear[tile] = correlation > _AGREES_WELL and own > 2 * cells * _CLEAR
-    return agreeing / total
+        clear[tile] = abs(correlation) > _AGREES_WELL and own > 2 * cells * _CLEAR
+    return max(agreeing, signed) / total
+
+
+@finite_kernel
+def unchanged(sketch: Floats, reference: Floats) -> float:
+    """The share of the reference's cells that have kept their level, plain ones included."""
+    levels, usual = sketch[3].reshape(-1), reference[3].reshape(-1)
+    same = known = 0
+    for i in range(len(levels)):
+        known += usual[i] > 1
+        same += usual[i] > 1 and abs(levels[i] - usual[i]) < _SAME_LEVEL * usual[i]
+    return same / max(known, 1)
 
 
 @finite_kernel
 def contrasts(sketch: Floats) -> tuple[float, float]:
-    """The mean size of the steps between cells, and of the detail within them."""
-    values, count = sketch.reshape(3, -1), TILES * TILE * TILE
-    coarse = fine = np.float32(0)
+    """The mean size of the steps between cells, and the sharpness: detail over steps, in root mean squares."""
+    values, count = sketch.reshape(4, -1), TILES * TILE * TILE
+    size = coarse = fine = np.float32(0)
     for i in range(count):
-        coarse += abs(values[0, i]) + abs(values[1, i])
-        fine += abs(values[2, i])
-    return float(coarse) / (2 * count), float(fine) / count
+        across, down, detail = values[0, i], values[1, i], values[2, i]
+        size += abs(across) + abs(down)
+        coarse += across * across + down * down
+        fine += detail * detail
+    return float(size) / (2 * count), math.sqrt(float(fine) / (float(coarse) + 1e-6))
 
 
 @finite_kernel

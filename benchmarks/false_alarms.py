@@ -131,7 +131,8 @@ def report(outcomes: Sequence[Outcome], *, failures: bool) -> None:
         if walker
     ]
     header = ["Walker", "Clips", "No start", "Several events", "From wholly in view", "From the first pixel"]
-    print_table("Delay in seconds, median / worst", header, rows)
+    if rows:
+        print_table("Delay in seconds, median / worst", header, rows)
     if failures:
         rows = [
             [

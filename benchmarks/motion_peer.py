@@ -1,6 +1,7 @@
 """Plays video files to the real `motion` program, in real time, and reads its events from its log."""
 
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Iterable
@@ -14,6 +15,7 @@ from agent.errors import UserError
 from agent.sources import Size
 from algorithms.arrays import Image
 
+_RETRIES = 2  # Now and then it stops while it opens the file.
 _WIDTH = 640
 """Its default threshold is a count of pixels, meant for its default width."""
 
@@ -45,6 +47,15 @@ def write_video(frames: Iterable[tuple[float, Image]], path: Path, fps: int) -> 
 
 def motion_events(video: Video, gap: float) -> tuple[list[float], float]:
     """When its events started, on the video's clock, and how long playing took as a share of the video's length."""
+    for _ in range(_RETRIES):
+        try:
+            return _play(video, gap)
+        except UserError as failure:  # noqa: PERF203
+            print(f"{failure}; trying again", file=sys.stderr)
+    return _play(video, gap)
+
+
+def _play(video: Video, gap: float) -> tuple[list[float], float]:
     with TemporaryDirectory() as folder:
         (Path(folder) / "video").symlink_to(video.path.resolve())
         settings = {
