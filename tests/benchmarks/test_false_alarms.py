@@ -34,7 +34,7 @@ def test_a_plain_walker_is_reported(capsys):
 
 @pytest.mark.skipif(not shutil.which("motion"), reason="motion is not installed")
 def test_motion_reports_a_square_that_appears(tmp_path):
-    images = np.full((50, 48, 64, 3), 60, np.uint8)
-    images[35:, 10:30, 10:30] = 250
+    images = np.full((80, 48, 64, 3), 60, np.uint8)
+    images[60:, 10:30, 10:30] = 250  # It reports nothing in its first few seconds.
     video = write_video(((index / 10, image) for index, image in enumerate(images)), tmp_path / "clip.y4m", 10)
     assert len(motion_events(video, 5)[0]) == 1
