@@ -16,9 +16,10 @@ from algorithms.objects.runs import REGION, ROW, START, STOP, Runs, connected_ru
 
 # Sums over a region's cells and over its outline, each in the row of the region's first run.
 _AREA, _SCORE, _FAMILIAR, _RESIDUAL, _SIGNED, _JOLT = range(6)
-_IN_FRAME, _IN_SCENE, _FREE, _BOUND = range(4)
+_IN_FRAME, _IN_SCENE, _FREE, _BOUND, _STEP = range(5)
 
 _LEAST_CELLS = 3
+_CHANGING_LIGHT = 0.06
 _USUAL_NEWCOMERS = 4
 _CLEARLY_AN_OBJECT = 5  # How many times stronger in the frame than in the scene an outline is that leaves no doubt.
 _ONE_WAY = 0.8  # Light only brightens or only darkens: this share of the residual has one sign.
@@ -30,7 +31,7 @@ class RegionTuning(NamedTuple):
     least_score: float = 7.3
     flurry: float = 10.0
     """In snow and rain, each region too many that appears from nowhere adds this to the score that they all need,"""
-    most_flurry: float = 110.0
+    most_flurry: float = 60.0
     """up to this."""
     ghost: float = 0.64
     """A ghost's outline is less than this share as strong in the frame as in the scene."""
@@ -40,6 +41,10 @@ class RegionTuning(NamedTuple):
     """provided that this share of the part's outline borders on background."""
     faded: float = 0.55
     """A region whose jolt is less than this share of its residual has faded in, as a patch of sun does."""
+    soft: float = 0.23
+    """A region is a soft shadow if the residual steps by less than this share of its mean across the outline,"""
+    soft_relit: float = 0.25
+    """or this much more while the light is changing. A blurred car has to pass in steady light."""
     absorb_change: float = 15.0
     """A dismissed cell is not absorbed while it changes by this many levels a frame."""
 
@@ -49,7 +54,7 @@ class Regions:
         self._grid, self._history, self._tuning = grid, history, tuning
         self._tint, self._thermal = tint, thermal
 
-    def clean(self, cells: Cells) -> None:
+    def clean(self, cells: Cells, relit: float) -> None:
         """Fill holes, drop specks, and move ghosts and light from `cells.foreground` to `cells.absorbed`."""
         grid, history = self._grid, self._history
         gaps = connected_runs(grid.picture(cells.foreground ^ 1), False)
@@ -58,9 +63,10 @@ class Regions:
         insides = _sum_insides(
             runs, grid.columns, cells.score, cells.luma, cells.expected, history.jolt, history.covered
         )
+        soft = self._tuning.soft + self._tuning.soft_relit * min(max(relit / _CHANGING_LIGHT - 1, 0), 1)
         _dismiss(
             runs, grid.columns, insides, self._outlines(runs, cells.foreground, cells), cells.luma, cells.previous,
-            self._tuning, history.proven, cells.foreground, cells.absorbed,
+            self._tuning, soft, history.proven, cells.foreground, cells.absorbed,
         )  # fmt: skip
 
     def part_ghosts(self, cells: Cells) -> None:
@@ -146,11 +152,11 @@ def _sum_outlines(
     bands: Floats, tint: Floats, thermal: Array,
 ) -> Floats:  # fmt: skip
     """Each piece of outline that borders on background has one vote, split between the frame and the scene."""
-    sums = np.zeros((len(runs), 4), f32)
+    sums = np.zeros((len(runs), 5), f32)
     rows = len(part) // columns
     for run in range(len(runs)):
         y, left, right = runs[run, ROW], runs[run, START], runs[run, STOP]
-        frame_votes = scene_votes = free = bound = f32(0)
+        frame_votes = scene_votes = free = bound = step = f32(0)
         # The picture's edge is no outline, so a side that lies on it is an empty stretch.
         for outward, start, stop in (
             (-1, left, left + (left > 1)),
@@ -166,8 +172,14 @@ def _sum_outlines(
                     bound += f32(1)
                     continue
                 in_frame, in_scene = _luma_steps(luma, expected, q, outward)
+                inner = u64(q - outward)
+                lit = (luma[outer] + DARK) / (expected[outer] + DARK)
+                step += max(
+                    abs(luma[inner] + DARK - lit * (expected[inner] + DARK)),
+                    abs(luma[u64(q)] + DARK - lit * (expected[u64(q)] + DARK)),
+                )
                 if colour[u64(q)] > 1:
-                    frame_tint, scene_tint = _tint_steps(bands, luma, tint, thermal, u64(q - outward), outer)
+                    frame_tint, scene_tint = _tint_steps(bands, luma, tint, thermal, inner, outer)
                     in_frame, in_scene = in_frame + frame_tint, in_scene + scene_tint * (expected[u64(q)] + DARK)
                 share = f32(1) / (in_frame + in_scene + f32(4))
                 frame_votes, scene_votes, free = (
@@ -175,7 +187,7 @@ def _sum_outlines(
                     scene_votes + in_scene * share,
                     free + f32(1),
                 )
-        for column, value in enumerate((frame_votes, scene_votes, free, bound)):
+        for column, value in enumerate((frame_votes, scene_votes, free, bound, step)):
             sums[runs[run, REGION], column] += value
     return sums
 
@@ -188,7 +200,7 @@ def _is_newcomer(insides: Floats, region: int) -> bool:
 @finite_kernel
 def _dismiss(
     runs: Runs, columns: int, insides: Floats, outlines: Floats, luma: Floats, previous: Floats, k: RegionTuning,
-    proven: Floats, foreground: Flags, absorbed: Flags,
+    softest: float, proven: Floats, foreground: Flags, absorbed: Flags,
 ) -> None:  # fmt: skip
     newcomers = 0
     for region in range(len(runs)):
@@ -200,11 +212,10 @@ def _dismiss(
         in_frame, in_scene = outlines[region, _IN_FRAME], outlines[region, _IN_SCENE]
         speck = area < _LEAST_CELLS or insides[region, _SCORE] < k.least_score + flurry * _is_newcomer(insides, region)
         ghost = in_frame < k.ghost * in_scene
-        light = (
-            insides[region, _JOLT] + 2 * area < k.faded * residual
-            and abs(insides[region, _SIGNED]) > _ONE_WAY * residual
-        )
-        if ghost or light or speck:
+        one_way = abs(insides[region, _SIGNED]) > _ONE_WAY * residual
+        light = one_way and insides[region, _JOLT] + 2 * area < k.faded * residual
+        soft = one_way and outlines[region, _STEP] * area < softest * residual * outlines[region, _FREE]
+        if ghost or light or speck or soft:
             for q in _cells(runs, run, columns):
                 foreground[q] = 0
                 absorbed[q] = GRADUALLY * ((ghost or light) and abs(luma[q] - previous[q]) < k.absorb_change)

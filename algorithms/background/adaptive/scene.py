@@ -152,7 +152,7 @@ class LearnedScene:
         cells.absorbed.fill(0)
         self._history.watch(cells, elapsed)
         if self._mrf.label(cells):
-            self._regions.clean(cells)
+            self._regions.clean(cells, self.progress.relit * (self.shift == _NO_SHIFT))
         if (
             self._history.age(cells, noise, self._protected, elapsed, hold)
             and self._youth

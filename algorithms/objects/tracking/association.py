@@ -1,15 +1,13 @@
 """Which blobs show which tracks, through fragments, crossings and gaps."""
 
 import math
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from algorithms.arrays import Array, Floats
 from algorithms.jit import inline, kernel
 from algorithms.objects.blobs import AREA, X_MOMENT, Y_MOMENT, Integers
-
-Record: TypeAlias = Any
+from algorithms.objects.tracking.records import Record
 
 _NOBODY = -1
 _FASTEST = 8.0  # Own sizes a second, for a track whose velocity is not known yet.
@@ -18,7 +16,9 @@ _AREA_RATIO = 2.5  # A blob that the predicted box does not touch must have the 
 _FRAGMENT_GAP = 0.3  # Of the main blob's size.
 _HIDDEN = 0.5  # A track that lies this far within another's blob is taken to be in it.
 _VELOCITY_SECONDS, _MEMORY_SECONDS = 0.4, 0.7
-_CANDIDATE_PATIENCE, _TRACK_PATIENCE, _EDGE_PATIENCE, _MERGE_PATIENCE = 0.15, 1.5, 0.5, 4.0
+# Seconds for which a candidate, a track, and a track at the picture's edge may go unseen.
+_CANDIDATE_PATIENCE, _TRACK_PATIENCE, _EDGE_PATIENCE = 0.21, 2.0, 0.5
+_MERGE_PATIENCE = 4.0
 
 
 @inline
@@ -100,6 +100,7 @@ def _follow(track: Record, seen: Floats, elapsed: float) -> None:
         track.lagging_box[side] += (1 - kept) * (track.box[side] - track.lagging_box[side])
         track.box[side] = seen[side]
     track.path = kept * track.path + math.sqrt(squared)
+    track.leap = max(kept * track.leap, math.sqrt(squared))
     track.wobble = kept * track.wobble + abs(seen[AREA] - track.area) / max(seen[AREA], track.area)
     track.steps = kept * track.steps + 1
     track.area, track.sightings, track.unseen, track.merged = seen[AREA], track.sightings + 1, 0, 0
@@ -119,8 +120,8 @@ def _coast(track: Record, predicted: Floats, within: Floats) -> None:
 @inline
 def _begin(track: Record, blob: Floats) -> None:
     track.alive, track.id, track.sightings, track.area = True, 0, 1, blob[AREA]
-    track.age = track.unseen = track.merged = track.path = track.wobble = track.steps = 0
-    track.looked = 1e6
+    track.age = track.unseen = track.merged = track.path = track.leap = track.wobble = track.steps = 0
+    track.looked, track.counted = 1e6, 0
     for side in range(4):
         track.box[side] = track.first_box[side] = track.lagging_box[side] = blob[side]
     for axis in range(2):
@@ -128,13 +129,10 @@ def _begin(track: Record, blob: Floats) -> None:
 
 
 @kernel
-def associate(tracks: Array, found: Integers, elapsed: float, width: int, height: int, patience: float) -> None:
-    """Move the tracks on by one frame, begin candidates for new blobs, and end what has gone.
-
-    `patience` is added to the seconds for which anything may go unseen.
-    """
+def associate(tracks: Array, found: Integers, elapsed: float, width: int, height: int) -> None:
+    """Move the tracks on by one frame, begin candidates for new blobs, and end what has gone."""
     blobs = found.astype(np.float32)
-    live = np.array([index for index in range(len(tracks)) if tracks[index].alive])
+    live = np.flatnonzero(tracks["alive"])
     predicted = np.empty((len(tracks), 4), np.float32)
     for index in live:
         for side in range(4):
@@ -160,7 +158,7 @@ def associate(tracks: Array, found: Integers, elapsed: float, width: int, height
             if main[index] == _NOBODY or (tracks[index].id > 0) != confirmed:
                 continue
             if used[main[index]] and not confirmed:
-                tracks[index].alive = False  # It was a piece of something known.
+                tracks[index].alive, tracks[index].doubt = False, 0  # It was a piece of something known.
                 continue
             used[main[index]] = True
             for blob in range(len(blobs) if confirmed else 0):
@@ -178,7 +176,7 @@ def associate(tracks: Array, found: Integers, elapsed: float, width: int, height
             box = track.box
             at_edge = min(box[0], box[1], width - box[2], height - box[3]) < 1
             limit = _CANDIDATE_PATIENCE if not track.id else _EDGE_PATIENCE if at_edge else _TRACK_PATIENCE
-            track.alive = track.unseen <= limit + patience and box[2] > 0 and box[3] > 0 and box[0] < width and box[1] < height
+            track.alive = track.unseen <= limit and min(box[2], box[3], width - box[0], height - box[1]) > 1
         elif sharers[main[index]] > 1:
             _coast(track, predicted[index], seen[main[index]])
             track.unseen, track.merged = 0, track.merged + elapsed
@@ -190,7 +188,7 @@ def associate(tracks: Array, found: Integers, elapsed: float, width: int, height
 
     slot = 0
     for blob in np.flatnonzero(~used):
-        while slot < len(tracks) and tracks[slot].alive:
+        while slot < len(tracks) and (tracks[slot].alive or tracks[slot].doubt):
             slot += 1
         if slot < len(tracks):
             _begin(tracks[slot], blobs[blob])

@@ -1,71 +1,70 @@
-"""Whether a candidate is an object."""
+"""Whether a candidate that has moved is an object.
+
+Each sign against it adds doubt, and it is confirmed while the sum stays under a limit. Light, leaves, ripples and rain
+all give rise to many short-lived candidates, so shape and speed count only among such clutter or in changing light.
+In a calm scene anything that moves steadily passes, whatever it looks like.
+"""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
-import numpy as np
+from algorithms.objects.tracking.candidates import Candidate
 
-from algorithms.arrays import Array, Floats, Image, Mask
-from algorithms.jit import inline, kernel
-
-MEASURES = ("slot", "seconds", "sightings", "area", "travel", "journey", "straightness", "wobble", "fill", "clutter", "everywhere", "prominence", "fall", "speed", "edge", "path")
-CLUTTER_GRID = (3, 6, 8)
-
-
-@inline
-def _translation(box: Floats, earlier: Floats, width: int, height: int) -> float:
-    squared = 0.0
-    for axis, length in enumerate((width, height)):
-        near, far = box[axis] - earlier[axis], box[axis + 2] - earlier[axis + 2]
-        if earlier[axis] < 1:
-            near = far
-        elif earlier[axis + 2] > length - 1:
-            far = near
-        squared += min(near * near, far * far) if near * far > 0 else 0.0
-    return math.sqrt(squared)
+_LIMIT = 6.1
+_LIMIT_PER_SENSITIVITY = 4.0
+_NOVEL = 0.25
+_STARTING_SECONDS = 3.0  # Until then, nothing is known about the clutter.
+_CHANGING_LIGHT = (0.015, 0.045)
+_LARGE = (0.008, 0.03)  # Shares of the picture between which no drop, flake or ripple is left.
 
 
-@kernel
-def measure(tracks: Array, clutter: Floats, elapsed: float, width: int, height: int) -> Floats:
-    clutter *= np.float32(math.exp(-elapsed / 5))
-    rows, columns = clutter.shape[1:]
-    out = np.empty((len(tracks), len(MEASURES)), np.float32)
-    count = 0
-    for track in tracks:
-        if track.alive and track.sightings == 1 and track.age == 0:
-            i, j = int(track.centre[1] * rows / height), int(track.centre[0] * columns / width)
-            clutter[0, i, j] += 1
-            clutter[1, i, j] += track.area
-    for slot, track in enumerate(tracks):
-        if track.alive and not track.id and track.sightings >= 3 and track.unseen == 0:
-            i, j = int(track.centre[1] * rows / height), int(track.centre[0] * columns / width)
-            births = clutter[0, max(i - 1, 0) : i + 2, max(j - 1, 0) : j + 2].sum()
-            size, box = math.sqrt(track.area), track.box
-            net = math.hypot(track.net[0], track.net[1])
-            values = (
-                float(slot), float(track.age), float(track.sightings), float(track.area / (width * height)),
-                _translation(box, track.lagging_box, width, height) / size, _translation(box, track.first_box, width, height) / size,
-                net / (track.path + 1), float(track.wobble / track.steps), float(track.area / ((box[2] - box[0]) * (box[3] - box[1]))),
-                float(births), float(clutter[0].sum()), float(track.area * clutter[0].sum() / clutter[1].sum()), track.net[1] / (net + 1),
-                math.hypot(track.velocity[0], track.velocity[1]) / size, 1.0 * (min(box[0], box[1], width - box[2], height - box[3]) < 1), track.path / size,
-            )
-            for k in range(len(MEASURES)):
-                out[count, k] = np.float64(0)
-            for k, v in enumerate((np.float64(values[0]), np.float64(values[1]), np.float64(values[2]), np.float64(values[3]), np.float64(values[4]), np.float64(values[5]), np.float64(values[6]), np.float64(values[7]), np.float64(values[8]), np.float64(values[9]), np.float64(values[10]), np.float64(values[11]), np.float64(values[12]), np.float64(values[13]), np.float64(values[14]), np.float64(values[15]))):
-                out[count, k] = v
-            count += 1
-    return out[:count]
+class Circumstances(NamedTuple):
+    relit: float
+    """The model's mean correction for light."""
+    watched: float
+    """Seconds since the tracker began."""
+    sensitivity: float
 
 
-def distinctness(image: Image, mask: Mask, box: Any) -> float:
-    left, top, right, bottom = (int(v) for v in box)
-    margin = int(0.5 * math.sqrt((right - left) * (bottom - top))) + 8
-    window = np.s_[max(top - margin, 0) : bottom + margin, max(left - margin, 0) : right + margin]
-    image = np.atleast_3d(image)
-    inner = image[top:bottom, left:right][mask[top:bottom, left:right] > 0]
-    outer = image[window][mask[window] == 0]
-    if not len(outer) or not len(inner):
-        return 1.0
-    inner, outer = (p[:: max(len(p) // n, 1)].astype(np.float32) for p, n in ((inner, 40), (outer, 150)))
-    distance = np.sqrt(np.sort(((inner[:, None] - outer) ** 2).mean(2), axis=1)[:, min(3, len(outer) - 1)])
-    return float(np.quantile(distance, 0.7) / (outer.mean() + 1e-9))
+def judge(candidate: Candidate, now: Circumstances, look: Callable[[], float]) -> tuple[str, dict[str, float]]:
+    """The weightiest doubt, or "" with the measurements if it passes. `look` gives the novelty, which is costly."""
+    starting = _ramp(now.watched, _STARTING_SECONDS, 0)
+    clutter = max(_ramp(candidate.births, 1.5, 5.5), _ramp(candidate.visits, 0.8, 1.5), starting)
+    light = _ramp(now.relit, *_CHANGING_LIGHT)
+    trouble = max(clutter, light)
+    doubts = _doubts(candidate, clutter, light, starting)
+    limit = _LIMIT + _LIMIT_PER_SENSITIVITY * (now.sensitivity - 0.5)
+    measurements = candidate._asdict() | {"relit": now.relit}
+    if trouble and sum(doubts.values()) < limit:
+        measurements["novelty"] = novelty = look()
+        doubts["like_the_scene"] = 2 * trouble * _excess(_NOVEL, max(novelty, 0.03))
+    if (total := sum(doubts.values())) >= limit:
+        return max(doubts, key=doubts.__getitem__), {}
+    return "", {name: round(value, 4) for name, value in (measurements | {"doubt": total}).items()}
+
+
+def _doubts(it: Candidate, clutter: float, light: float, starting: float) -> dict[str, float]:
+    trouble, large = max(clutter, light), _ramp(it.area, *_LARGE)
+    # Cars and boats are flat, solid and fast too. They clear themselves by their size and by going on.
+    small, journey = 1 - 0.7 * large, large * min(_excess(it.distance, 2), 1)
+    shape = 3 * min(_excess(it.aspect, 1), 1) + 6 * max(it.fill - 0.6, 0) + 10 * max(0.35 - it.fill, 0)
+    falling = 2 * min(_excess(it.speed, 2.5), 1.5) + 1.5 * min(abs(it.fall), 2)
+    births = math.log(1 + max(it.births_nearby, 1)) + 0.4 * math.log(2 + max(it.births, 1))
+    return {
+        "too_brief": 1.5 * _excess(1, max(it.seconds, 0.2)) + 2 * starting,
+        "in_place": 0.5 * math.log(1 / min(max(it.distance, 0.3), 2)) - journey,
+        "erratic": 5 * it.wobble + 2 * it.leap,
+        "clutter": births * (1 - 0.3 * large) + 1.5 * _excess(it.visits, 0.8) + trouble * small * shape,
+        "weather": clutter * (small * falling + 2 * _excess(0.003, it.area)),
+        "light": 0.3 * light + (2 * light + clutter) * min(_excess(it.area, _LARGE[1]), 1),
+    }
+
+
+def _ramp(value: float, zero: float, one: float) -> float:
+    return min(max((value - zero) / (one - zero), 0.0), 1.0)
+
+
+def _excess(value: float, usual: float) -> float:
+    """The log of how many times `value` exceeds `usual`, or 0."""
+    return math.log(value / usual) if value > usual else 0.0

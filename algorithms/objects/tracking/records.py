@@ -1,6 +1,10 @@
 """The tracker's state, as records that kernels read by name."""
 
+from typing import Any, TypeAlias
+
 import numpy as np
+
+Record: TypeAlias = Any
 
 _BOX, _POINT = (np.float32, 4), (np.float32, 2)
 
@@ -19,11 +23,15 @@ TRACK = np.dtype(
         # What confirmation reads. The sums fade, so that a walker is not held to the ripple that it first touched.
         ("first_box", *_BOX),
         ("net", *_POINT),  # The sum of the centre's steps,
-        ("path", np.float32),  # and of their lengths.
+        ("path", np.float32),  # of their lengths,
+        ("leap", np.float32),  # and the longest.
         ("lagging_box", *_BOX),
         ("wobble", np.float32),  # The sum of the relative changes of area,
         ("steps", np.float32),  # and the number of steps in it.
-        ("looked", np.float32),  # Seconds since its colours were last compared with its surroundings'.
+        ("looked", np.float32),  # Seconds since it was last judged.
+        ("serial", np.int64),  # Tells its visits from those of other candidates.
+        ("counted", np.int64),  # 1 + the square of the clutter map in which its birth is counted, or 0.
+        ("doubt", np.int64),  # Why it is not confirmed. The slot is taken until that has been tallied.
     ],
     align=True,
 )

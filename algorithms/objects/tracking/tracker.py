@@ -1,60 +1,154 @@
 """One call a frame: masks in, confirmed tracks out."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Image, Mask
+from algorithms.arrays import Array, Image, Mask
 from algorithms.background.protocol import Diagnostics
+from algorithms.jit import kernel
 from algorithms.objects.blobs import find_blobs
+from algorithms.objects.tracking.appearance import novelty
 from algorithms.objects.tracking.association import associate
-from algorithms.objects.tracking.confirmation import CLUTTER_GRID, MEASURES, measure
+from algorithms.objects.tracking.candidates import BIRTH_MAP, DOUBTS, VISIT_MAP, Candidate, measure, note_clutter
+from algorithms.objects.tracking.confirmation import Circumstances, judge
 from algorithms.objects.tracking.records import TRACK
 
 MAX_TRACKS = 64
+"""Only so many of the largest blobs are followed, which bounds the time of a frame."""
+
+_SMALLEST_FOLLOWED = 1 / 3  # Of `min_area`: specks show that there is clutter, and objects enter as specks.
+_LONGEST_STEP = 3.0  # Seconds. No velocity predicts across more.
 
 
 class Track(NamedTuple):
+    """An object, in the mask's pixels."""
+
     id: int
     corners: tuple[int, int, int, int]
+    """Left, top, right and bottom."""
     area: int
     velocity: tuple[float, float]
+    """Pixels a second."""
     age: float
+    """Seconds since it was first seen."""
     visible: bool
+    """False while it is hidden, and its box is a prediction."""
     measurements: dict[str, float]
+    """What it was confirmed on."""
 
 
 class Tracker:
-    def __init__(self, size: tuple[int, int], min_duration: float = 0.3, min_area: float = 0.001, sensitivity: float = 0.5) -> None:
-        self._size, self._min_duration, self._min_area, self.sensitivity = size, min_duration, min_area, sensitivity
-        self.suppressed: Counter[str] = Counter()
-        self._tracks = np.zeros(128, TRACK)
-        self._clutter = np.zeros(CLUTTER_GRID, np.float32)
+    """Follows the blobs of a mask, and reports those that have shown themselves to be objects.
+
+    Args:
+        size: The masks' width and height.
+        min_duration: Seconds for which an object must be seen. It also takes three frames.
+        min_area: The smallest object, as a share of the picture.
+        sensitivity: From 0 to 1. Each 0.5 more halves how far an object must move, and its wait amid clutter.
+    """
+
+    def __init__(
+        self, size: tuple[int, int], min_duration: float = 0.3, min_area: float = 0.001, sensitivity: float = 0.5
+    ) -> None:
+        self._size, self._limits = size, (float(min_duration), float(min_area))
+        self._smallest_blob = _SMALLEST_FOLLOWED * min_area * size[0] * size[1]
+        self.sensitivity = sensitivity
+        self._tracks = np.zeros(2 * MAX_TRACKS, TRACK)
+        self._births, self._visits = np.zeros(BIRTH_MAP, np.float32), np.zeros(VISIT_MAP, np.float32)
+        self._visitors = np.zeros(VISIT_MAP, np.int64)
+        self._watched = np.zeros(())
+        self._tally = np.zeros(len(DOUBTS), np.int64)
+        self._measurements: list[dict[str, float]] = [{} for _ in self._tracks]
+        self._confirmed: list[Track] = []
+        self._last_id = 0
         self._time: float | None = None
-        self._count = 0
-        self._measurements: dict[int, dict[str, float]] = {}
+
+    @property
+    def suppressed(self) -> Counter[str]:
+        """How many candidates ended unconfirmed, by the last doubt about them."""
+        return +Counter(dict(zip(DOUBTS[1:], self._tally[1:].tolist(), strict=True)))
+
+    def state(self) -> dict[str, Array]:
+        """The clutter that has been seen. Tracks are not kept: they are found again within a second."""
+        return {name: np.array(array) for name, array in self._learned().items()} | {"version": np.array(1)}
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        """Carry on from a `state()`. Raises a ValueError for anything else."""
+        learned = self._learned()
+        fits = all(
+            name in state and state[name].shape == own.shape and np.isfinite(state[name]).all()
+            for name, own in learned.items()
+        )
+        if not fits or not np.array_equal(state.get("version", 0), 1):
+            raise ValueError("cannot restore the tracker: this is no version 1 state of one")
+        self.reset()
+        for name, own in learned.items():
+            own[...] = np.abs(state[name])
 
     def reset(self) -> None:
-        self._tracks["alive"] = False
+        """Forget every track. Ids are not used again."""
+        self._tracks["alive"] = self._tracks["doubt"] = self._births[:] = self._visits[:] = self._watched[...] = 0
+        self._confirmed, self._time = [], None
 
     def update(self, t: float, image: Image, mask: Mask, diagnostics: Diagnostics | None = None) -> Sequence[Track]:
-        if not (diagnostics and (diagnostics.unusable or diagnostics.relearning)):
-            elapsed, self._time = 0.0 if self._time is None else t - self._time, t
-            associate(self._tracks, find_blobs(mask, self._min_area * mask.size / 3, 64).table, elapsed, *self._size, 0.0)
-            for row in measure(self._tracks, self._clutter, elapsed, *self._size).tolist():
-                m = dict(zip(MEASURES, row, strict=True))
-                slot = int(m.pop("slot"))
-                if self._confirm(m, image, mask, slot):
-                    self._count += 1
-                    self._tracks["id"][slot] = self._count
-                    self._measurements[slot] = m
-        w, h = self._size
-        return [
-            Track(int(r["id"]), tuple(np.clip(r["box"].round(), 0, [w, h, w, h]).astype(int).tolist()), int(r["area"]), tuple(r["velocity"].tolist()), float(r["age"]), bool(r["unseen"] == 0), self._measurements[slot])
-            for slot in np.flatnonzero(self._tracks["alive"] & (self._tracks["id"] > 0)) for r in [self._tracks[slot]]
-        ]
+        """The confirmed tracks after the frame at `t` seconds, oldest first."""
+        if diagnostics and (diagnostics.unusable or diagnostics.relearning):
+            return self._confirmed
+        elapsed = 0.0 if self._time is None else min(max(t - self._time, 0.0), _LONGEST_STEP)
+        self._time = t
+        associate(self._tracks, find_blobs(mask, self._smallest_blob, MAX_TRACKS).table, elapsed, *self._size)
+        note_clutter(self._tracks, elapsed, *self._size, self._births, self._visits, self._visitors, self._tally)
+        self._watched[...] = float(self._watched) + elapsed
+        strictness = 4.0 ** (0.5 - self.sensitivity)
+        moving = measure(self._tracks, *self._size, *self._limits, strictness, self._births, self._visits)
+        for slot, *values in moving[: MAX_TRACKS - len(self._confirmed)].tolist() if len(moving) else ():
+            circumstances = Circumstances(
+                diagnostics.relit if diagnostics else 0.0, float(self._watched), self.sensitivity
+            )
+            self._judge(int(slot), Candidate(*values), circumstances, image, mask)
+        if self._confirmed or len(moving):
+            self._confirmed = [
+                Track(
+                    int(id_),
+                    (int(x0), int(y0), int(x1), int(y1)),
+                    int(area),
+                    (vx, vy),
+                    age,
+                    not unseen,
+                    self._measurements[int(slot)],
+                )
+                for id_, x0, y0, x1, y1, area, vx, vy, age, unseen, slot in sorted(
+                    _describe(self._tracks, *self._size).tolist()
+                )
+            ]
+        return self._confirmed
 
-    def _confirm(self, m, image, mask, slot):
-        return m["seconds"] >= self._min_duration - 1e-6 and m["area"] >= self._min_area and m["journey"] > 0.15
+    def _judge(self, slot: int, candidate: Candidate, circumstances: Circumstances, image: Image, mask: Mask) -> None:
+        track = self._tracks[slot]
+        doubt, measurements = judge(candidate, circumstances, lambda: novelty(image, mask, track["box"].astype(int)))
+        track["doubt"] = DOUBTS.index(doubt)
+        if not doubt:
+            self._last_id += 1
+            track["id"], self._measurements[slot] = self._last_id, measurements
+
+    def _learned(self) -> dict[str, Array]:
+        return {"births": self._births, "visits": self._visits, "watched": self._watched}
+
+
+@kernel
+def _describe(tracks: Array, width: int, height: int) -> Array:
+    """A row for each confirmed track: id, corners within the picture, area, velocity, age, seconds unseen, slot."""
+    rows, count = np.empty((len(tracks), 11)), 0
+    for slot, track in enumerate(tracks):
+        if track.alive and track.id:
+            row = rows[count]
+            for axis, length in enumerate((width, height)):
+                row[1 + axis] = min(max(round(track.box[axis]), 0), length - 1)
+                row[3 + axis] = min(max(round(track.box[axis + 2]), row[1 + axis] + 1), length)
+                row[6 + axis] = track.velocity[axis]
+            row[0], row[5], row[8], row[9], row[10] = track.id, track.area, track.age, track.unseen, slot
+            count += 1
+    return rows[:count]
