@@ -42,12 +42,15 @@ def _gap(one: Floats, other: Floats) -> float:
 def _affinity(track: Record, predicted: Floats, blob: Floats, elapsed: float) -> float:
     """Above 0 if the blob may be the track. Confirmed tracks come first, and then the better overlap."""
     shared = _overlap(predicted, blob)
-    likeness = min(track.area, blob[AREA]) / max(track.area, blob[AREA])
-    priority = 2.0 if track.id else 1.0
+    likeness = min(track.usual_area, blob[AREA]) / max(track.usual_area, blob[AREA])
+    priority = 2.0 if track.id else 0.0
     if shared > 0:
-        return float(priority * (0.1 * likeness + shared / (_extent(predicted) + _extent(blob) - shared)))
-    reach = math.sqrt(track.area) * (0.2 + (elapsed + track.unseen) * (_FASTEST if track.sightings == 1 else _SWERVE))
-    return float(priority * 0.1 * likeness * (1 - _gap(predicted, blob) / reach)) if likeness * _AREA_RATIO > 1 else 0.0
+        return float(priority + 0.1 * likeness + shared / (_extent(predicted) + _extent(blob) - shared))
+    reach = math.sqrt(track.usual_area) * (
+        0.2 + (elapsed + track.unseen) * (_FASTEST if track.sightings == 1 else _SWERVE)
+    )
+    nearness = 1 - _gap(predicted, blob) / reach
+    return float(priority + 0.1 * likeness * nearness) if nearness > 0 and likeness * _AREA_RATIO > 1 else 0.0
 
 
 @inline
@@ -89,6 +92,8 @@ def _follow(track: Record, seen: Floats, elapsed: float) -> None:
     kept = math.exp(-seconds / _MEMORY_SECONDS)
     # Leaving a crossing, the jump to the real centre corrects a guess and is no movement.
     trust = 0.0 if track.merged else max(1 / track.sightings, 1 - math.exp(-seconds / _VELOCITY_SECONDS))
+    trust *= min(seen[AREA] / track.usual_area, 1) ** 4
+    track.usual_area += (1 - kept) * (seen[AREA] - track.usual_area) + kept * max(seen[AREA] - track.usual_area, 0) / 2
     squared = 0.0
     for axis in range(2):
         centre = seen[X_MOMENT + axis] / (2 * seen[AREA])
@@ -121,6 +126,7 @@ def _coast(track: Record, predicted: Floats, within: Floats) -> None:
 def _begin(track: Record, blob: Floats) -> None:
     track.alive, track.id, track.sightings, track.area = True, 0, 1, blob[AREA]
     track.age = track.unseen = track.merged = track.path = track.leap = track.wobble = track.steps = 0
+    track.usual_area = track.area
     track.looked, track.counted = 1e6, 0
     for side in range(4):
         track.box[side] = track.first_box[side] = track.lagging_box[side] = blob[side]
@@ -187,8 +193,8 @@ def associate(tracks: Array, found: Integers, elapsed: float, width: int, height
             _follow(track, seen[main[index]], elapsed)
 
     slot = 0
-    for blob in np.flatnonzero(~used):
+    for newcomer in np.flatnonzero(~used):
         while slot < len(tracks) and (tracks[slot].alive or tracks[slot].doubt):
             slot += 1
         if slot < len(tracks):
-            _begin(tracks[slot], blobs[blob])
+            _begin(tracks[slot], blobs[newcomer])

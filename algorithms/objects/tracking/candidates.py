@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy import float64 as f64
 
 from algorithms.arrays import Array, Floats
 from algorithms.jit import inline, kernel
@@ -127,9 +128,9 @@ def note_clutter(
                 track.counted = 1 + row * births.shape[1] + column
         if track.alive and track.counted and not track.id and not track.unseen:
             ground, last = _ground(track, width, height, visits), _ground(track, width, height, visitors)
-            for square in np.ndindex(ground.shape):
-                ground[square] += _fill(track) * (last[square] != track.serial)
-                last[square] = track.serial
+            for spot in np.ndindex(ground.shape):
+                ground[spot] += _fill(track) * (last[spot] != track.serial)
+                last[spot] = track.serial
 
 
 @kernel
@@ -167,12 +168,21 @@ def measure(
         if track.looked < _LOOK_SECONDS:
             continue
         i, j = _square(track.centre[0], track.centre[1], width, height, births)
+        nearby = births[max(i - 1, 0) : i + 2, max(j - 1, 0) : j + 2].sum()
         measured = Candidate(
-            float(track.age), float(area), float(pixels / unit), np.float64(wobble), track.leap / (track.path + 1e-6), _fill(track),
-            (box[2] - box[0]) / (box[3] - box[1] + 1e-6), math.hypot(track.velocity[0], track.velocity[1]) / np.float64(size),
-            track.velocity[1] / np.float64(size), np.float64(births[max(i - 1, 0) : i + 2, max(j - 1, 0) : j + 2].sum()),
-            np.float64(births.sum()), np.float64(_ground(track, width, height, visits).mean()),
-        )  # fmt: skip
+            seconds=track.age,
+            area=area,
+            distance=pixels / unit,
+            wobble=f64(wobble),
+            leap=track.leap / (track.path + 1e-6),
+            fill=_fill(track),
+            aspect=(box[2] - box[0]) / (box[3] - box[1] + 1e-6),
+            speed=math.hypot(track.velocity[0], track.velocity[1]) / f64(size),
+            fall=track.velocity[1] / f64(size),
+            births_nearby=f64(nearby),
+            births=f64(births.sum()),
+            visits=f64(_ground(track, width, height, visits).mean()),
+        )
         track.looked, rows[count, 0] = 0, slot
         for column, value in enumerate(measured):
             rows[count, 1 + column] = value

@@ -17,6 +17,7 @@ TRACK = np.dtype(
         ("centre", *_POINT),
         ("velocity", *_POINT),
         ("area", np.float32),
+        ("usual_area", np.float32),  # Lags behind the area, which shrinks as the object goes behind something.
         ("age", np.float64),
         ("unseen", np.float32),  # Seconds since a blob last showed it.
         ("merged", np.float32),  # Seconds for which it has shared its blob with another track.

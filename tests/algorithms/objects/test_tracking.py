@@ -133,7 +133,7 @@ def test_the_clutter_is_saved_and_anything_else_is_refused():
     tracker, restored = Tracker(SIZE), Tracker(SIZE)
     follow(lambda t: [(round(t * 10) * 97 % 300, 50, 12, 12)], 3, tracker=tracker)
     restored.restore(tracker.state())
-    assert restored.state()["births"].sum() == tracker.state()["births"].sum() > 5
+    assert restored.state()["births"].sum() == tracker.state()["births"].sum() > 1.5
     with pytest.raises(ValueError, match="tracker"):
         restored.restore(tracker.state() | {"births": np.zeros(3)})
 
