@@ -1,0 +1,158 @@
+"""What a camera has learned, kept across restarts."""
+
+import hashlib
+import logging
+import os
+import re
+import threading
+import time
+import zipfile
+import zlib
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from agent.config import DetectionSettings
+from agent.pipeline import Pipeline
+from agent.pipeline.blanking import privacy_fingerprint
+from agent.sources import Frame
+from algorithms.background import ModelError, State
+
+logger = logging.getLogger(__name__)
+
+VERSION = 1
+FIRST_AFTER_SECONDS = 600.0
+INTERVAL_SECONDS = 3600.0
+MAX_AGE_SECONDS = 24 * 3600.0
+
+_MAX_BYTES = 2**31
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, RuntimeError, MemoryError)
+_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
+
+
+class Checkpoints:
+    """One camera's checkpoint in `directory`. No failure here stops the camera. Call from the pipeline's thread."""
+
+    def __init__(
+        self, directory: Path, camera: str, settings: DetectionSettings, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._camera = camera
+        self._clock = clock
+        self._origin = _origin(settings)
+        # With the privacy regions in the name, even an unreadable file shows whether it may stay.
+        self._path = directory / f"{camera}.{privacy_fingerprint(settings)}.npz"
+        self._layout: str | None = None
+        self._due = clock() + FIRST_AFTER_SECONDS
+        self._writer: threading.Thread | None = None
+        for path in directory.glob(f"{camera}.*"):
+            if path.stem != self._path.stem:
+                _delete(path, "the privacy regions have changed")
+
+    def restore(self, pipeline: Pipeline, frame: Frame) -> None:
+        """Call before the first frame of each layout. A checkpoint that does not suit it is set aside."""
+        self._wait()
+        self._layout = f"{frame.size} {frame.image.shape[2:]} {frame.image.dtype}"
+        try:
+            state = self._read()
+            try:
+                pipeline.restore(state, frame.size)
+            except ValueError:
+                pipeline.relearn()  # Some parts may have taken their share already.
+                raise
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        except OSError as cause:
+            self._set_aside(str(cause.strerror))
+        except ValueError as cause:
+            self._set_aside(str(cause))
+        except _DAMAGE:
+            self._set_aside("it is damaged")
+        else:
+            logger.info("%s: carrying on from its checkpoint", self._camera)
+
+    def offer(self, pipeline: Pipeline) -> None:
+        """Call after each frame. When a checkpoint is due, this copies the state, and another thread writes it."""
+        if (now := self._clock()) < self._due or (self._writer and self._writer.is_alive()):
+            return
+        self._due = now + INTERVAL_SECONDS
+        if entries := self._entries(pipeline):
+            self._writer = threading.Thread(target=self._write, args=(entries,), name="checkpoint")
+            self._writer.start()
+
+    def save(self, pipeline: Pipeline) -> None:
+        """Write now, as at a clean stop."""
+        self._wait()
+        if entries := self._entries(pipeline):
+            self._write(entries)
+
+    def _wait(self) -> None:
+        if self._writer:
+            self._writer.join()
+
+    def _entries(self, pipeline: Pipeline) -> State:
+        if self._layout is None:
+            return {}
+        try:
+            state = pipeline.state()
+        except ModelError:  # It has seen no frame since it was told to relearn.
+            return {}
+        header = {"version": VERSION, "origin": self._origin, "layout": self._layout, "written": time.time()}
+        return {key: np.array(value) for key, value in header.items()} | state
+
+    def _read(self) -> State:
+        with zipfile.ZipFile(self._path) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > _MAX_BYTES or archive.testzip():
+                raise zipfile.BadZipFile
+        with np.load(self._path, allow_pickle=False) as entries:
+            if (version := int(entries["version"])) != VERSION:
+                raise ValueError(f"it has version {version}, not {VERSION}")
+            if (str(entries["origin"]), str(entries["layout"])) != (self._origin, self._layout):
+                raise ValueError("it is from another source, model or size")
+            # A time in the future is no fault: the clock of a Pi is behind until the network sets it.
+            if time.time() - float(entries["written"]) > MAX_AGE_SECONDS:
+                raise ValueError("it is more than a day old")
+            return dict(entries)
+
+    def _write(self, entries: State) -> None:
+        unfinished = self._path.with_suffix(".part")
+        try:
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with unfinished.open("wb") as file:
+                np.savez(file, **entries)  # type: ignore[arg-type]
+                file.flush()
+                os.fsync(file.fileno())
+            unfinished.replace(self._path)
+        except OSError as cause:
+            logger.warning("%s: cannot write a checkpoint in %s: %s", self._camera, self._path.parent, cause.strerror)
+            with suppress(OSError):
+                unfinished.unlink()
+
+    def _set_aside(self, reason: str) -> None:
+        logger.warning("%s: learning afresh; its checkpoint is set aside (%s)", self._camera, reason)
+        with suppress(OSError):
+            self._path.replace(self._path.with_suffix(".rejected"))
+
+
+def forget_other_cameras(directory: Path, cameras: Collection[str]) -> None:
+    """A checkpoint holds a picture of the scene, which must not outlive its camera's name and privacy regions."""
+    for path in directory.glob("*"):
+        if re.fullmatch(r"[\w-]+\.[0-9a-f]{16}\.\w+", path.name) and path.name.partition(".")[0] not in cameras:
+            _delete(path, "its camera is no longer in the settings")
+
+
+def _delete(path: Path, reason: str) -> None:
+    try:
+        path.unlink()
+    except OSError as cause:
+        logger.warning("Cannot delete %s (%s), although %s", path, cause.strerror, reason)
+    else:
+        logger.info("Deleted the checkpoint %s, since %s", path.name, reason)
+
+
+def _origin(settings: DetectionSettings) -> str:
+    """Changes with the settings that decide what the model sees, but not with a camera's login."""
+    indifferent = DetectionSettings.model_fields.keys() - {"model", "max_pixels"} | {"loop", "fps"}
+    text = str(settings.model_dump(exclude=indifferent, exclude_defaults=True))
+    return hashlib.sha256(_CREDENTIALS.sub("", text).encode()).hexdigest()[:8]
