@@ -48,14 +48,17 @@ def _doubts(it: Candidate, clutter: float, light: float, starting: float) -> dic
     trouble, large = max(clutter, light), _ramp(it.area, *_LARGE)
     # Cars and boats are flat, solid and fast too. They clear themselves by their size and by going on.
     small, journey = 1 - 0.7 * large, large * min(_excess(it.distance, 2), 1)
-    shape = 3 * min(_excess(it.aspect, 1), 1) + 6 * max(it.fill - 0.6, 0) + 10 * max(0.35 - it.fill, 0)
+    shape = 3 * min(_excess(it.aspect, 1), 1) + 6 * max(it.fill - 0.6, 0)
+    strand = 22 * max(0.35 - it.fill, 0)
+    # A patch of sun grows where it is, as someone who comes straight at the camera does.
+    stationary = 3.5 * min(3 * light, 1) * (it.distance < 0.2) + 2 * clutter * (it.speed < 0.2)
     falling = 2 * min(_excess(it.speed, 2.5), 1.5) + 1.5 * min(abs(it.fall), 2)
     births = math.log(1 + max(it.births_nearby, 1)) + 0.4 * math.log(2 + max(it.births, 1))
     return {
-        "too_brief": 1.5 * _excess(1, max(it.seconds, 0.2)) + 2 * starting,
-        "in_place": 0.5 * math.log(1 / min(max(it.distance, 0.3), 2)) - journey,
+        "too_brief": 1.5 * _excess(1, max(it.seconds, 0.2)) + 2.5 * starting,
+        "in_place": 0.5 * math.log(1 / min(max(it.distance, 0.3), 2)) + stationary - journey,
         "erratic": 5 * it.wobble + 2 * it.leap,
-        "clutter": births * (1 - 0.3 * large) + 1.5 * _excess(it.visits, 0.8) + trouble * small * shape,
+        "clutter": births * (1 - 0.3 * large) + 1.5 * _excess(it.visits, 0.8) + trouble * (small * shape + strand),
         "weather": clutter * (small * falling + 2 * _excess(0.003, it.area)),
         "light": 0.3 * light + (2 * light + clutter) * min(_excess(it.area, _LARGE[1]), 1),
     }
