@@ -9,7 +9,9 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from agent.config.settings import CameraSettings, DetectionSettings, MqttSettings, Settings, Table
+from agent.config.mqtt import MqttSettings
+from agent.config.settings import CameraSettings, DetectionSettings, Settings
+from agent.config.table import Table
 from agent.errors import UserError
 
 if sys.version_info >= (3, 11):

@@ -2,17 +2,12 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
-from agent.config.names import Name, Prefix
+from agent.config.mqtt import MqttSettings
+from agent.config.names import Name
 from agent.config.shapes import Lines, Polygons
-from agent.mqtt.address import BrokerAddress
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, strict=True, allow_inf_nan=False, hide_input_in_errors=True, defer_build=True
-    )
+from agent.config.table import Table
 
 
 class DetectionSettings(Table):
@@ -45,20 +40,6 @@ class CameraSettings(DetectionSettings):
     source: str = Field(min_length=1, repr=False, description="A video file, or a folder or glob of images.")
     fps: float | None = Field(default=None, gt=0, description="Left out, a video's own rate, or 25 for images.")
     loop: bool = Field(default=False, description="Start again at the end.")
-
-
-class MqttSettings(Table):
-    """Where and how often to publish."""
-
-    broker: BrokerAddress | None = Field(default=None, description="Left out, the embedded broker starts on loopback.")
-    prefix: Prefix = Field(default="stillwatch", description="The first levels of every topic.")
-    mask_interval: float = Field(default=0.2, ge=0, description="Seconds between masks, and objects, during motion.")
-    stats_interval: float = Field(default=60.0, gt=0, description="Seconds between statistics.")
-
-    @field_validator("broker", mode="before")
-    @classmethod
-    def _parse_url(cls, url: object) -> object:
-        return url if url is None or isinstance(url, BrokerAddress) else BrokerAddress.parse(str(url))
 
 
 class Settings(Table):

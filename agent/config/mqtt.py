@@ -1,0 +1,42 @@
+"""The `[mqtt]` table."""
+
+from pydantic import Field, field_validator, model_validator
+
+from agent.config.names import Prefix
+from agent.config.table import Table
+from agent.mqtt.address import BrokerAddress
+
+
+class MqttSettings(Table):
+    """Where and how often to publish."""
+
+    broker: BrokerAddress | None = Field(default=None, description="Left out, the embedded broker starts on loopback.")
+    username: str | None = Field(default=None, min_length=1, description="Replaces the one in the broker's URL.")
+    password_file: str | None = Field(
+        default=None, min_length=1, repr=False, description="A file or systemd credential that holds the password."
+    )
+    ca_file: str | None = Field(default=None, min_length=1, description="Authorities to trust, not the system's.")
+    cert_file: str | None = Field(default=None, min_length=1, description="This device's certificate, in PEM.")
+    key_file: str | None = Field(default=None, min_length=1, description="Its key, unless cert_file holds that too.")
+    prefix: Prefix = Field(default="stillwatch", description="The first levels of every topic.")
+    mask_interval: float = Field(default=0.2, ge=0, description="Seconds between masks, and objects, during motion.")
+    stats_interval: float = Field(default=60.0, gt=0, description="Seconds between statistics.")
+    outbox_mb: float = Field(default=64.0, ge=0.1, le=1e5, description="Megabytes that may wait for the broker.")
+    max_payload_kb: int = Field(default=1000, ge=16, le=250_000, description="Kilobytes in the largest message.")
+
+    @field_validator("broker", mode="before")
+    @classmethod
+    def _parse_url(cls, url: object) -> object:
+        return url if url is None or isinstance(url, BrokerAddress) else BrokerAddress.parse(str(url))
+
+    @model_validator(mode="after")
+    def _check_security(self) -> "MqttSettings":
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs cert_file")
+        if self.broker is None:
+            return self
+        if (self.ca_file or self.cert_file) and not self.broker.tls:
+            raise ValueError("ca_file and cert_file need a broker that starts with mqtts://")
+        if (self.password_file or self.broker.password) and not (self.username or self.broker.username):
+            raise ValueError("a password needs a username")
+        return self
