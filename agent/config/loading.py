@@ -9,8 +9,10 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from agent.config.cameras import CameraSettings, LayerSettings
+from agent.config.detection import DetectionSettings
 from agent.config.mqtt import MqttSettings
-from agent.config.settings import CameraSettings, DetectionSettings, Settings
+from agent.config.settings import Settings
 from agent.config.table import Table
 from agent.errors import UserError
 
@@ -71,7 +73,8 @@ def revise(settings: DetectionSettings, changes: Mapping[str, object], origin: s
 
 def _keep_privacy(settings: Settings, advice: str) -> None:
     for name, camera in settings.cameras.items():
-        if camera.privacy != settings.detection.privacy:
+        is_turned = camera.rotation or camera.flip  # The regions are drawn on the turned picture.
+        if camera.privacy != settings.detection.privacy or (camera.privacy and is_turned):
             raise UserError(f"the privacy regions of camera '{name}' would not apply to this SOURCE; {advice}")
 
 
@@ -88,7 +91,8 @@ def _explain(problem: ErrorDetails) -> str:
     path = [str(part) for part in problem["loc"] if part != "[key]"]
     if problem["type"] == "extra_forbidden":
         tables: dict[str, type[Table]] = {"mqtt": MqttSettings, "detection": DetectionSettings}
-        known = list((CameraSettings if len(path) == 3 else tables.get(path[0], Settings)).model_fields)
+        by_depth: dict[int, type[Table]] = {3: CameraSettings, 5: LayerSettings}
+        known = list((by_depth.get(len(path)) or tables.get(path[0], Settings)).model_fields)
         close = difflib.get_close_matches(path[-1].lower(), known, n=1)
         advice = f"did you mean '{close[0]}'?" if close else f"choose from {', '.join(known)}"
         return f"unknown setting '{'.'.join(path)}' ({advice})"

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 import uuid
+from collections import deque
 from collections.abc import Callable
 from datetime import datetime, timezone
 from pathlib import Path
@@ -14,6 +15,7 @@ from agent.mqtt.publisher import Publisher
 from agent.mqtt.reporter import CameraReporter
 from agent.mqtt.topics import CameraTopics
 from agent.pipeline import Pipeline
+from agent.service.checkpoints import Checkpoints
 from agent.service.meter import Meter
 from agent.service.playback import Playback
 from agent.service.recorder import Recorder
@@ -51,7 +53,19 @@ class Camera:
 class Worker:
     """Passes a camera's frames through its pipeline to the publisher."""
 
-    def __init__(self, camera: Camera, publisher: Publisher, topics: CameraTopics, settings: MqttSettings) -> None:
+    def __init__(
+        self,
+        camera: Camera,
+        publisher: Publisher,
+        topics: CameraTopics,
+        settings: MqttSettings,
+        *,
+        checkpoints: Checkpoints | None = None,
+    ) -> None:
+        self._checkpoints = checkpoints
+        self._actions: deque[Callable[[Pipeline], None]] = deque()
+        self._busy_since: float | None = None
+        self.abandoned_reads = 0
         self._camera = camera
         self._publisher = publisher
         self._reporter = CameraReporter(publisher.publish, topics, settings.mask_interval)
@@ -59,13 +73,30 @@ class Worker:
         self._meter = Meter(since=time.monotonic())
         self._frames = 0
 
+    def stalled_for(self) -> float:
+        since = self._busy_since
+        return 0.0 if since is None else time.monotonic() - since
+
+    def submit(self, action: Callable[[Pipeline], None]) -> None:
+        self._actions.append(action)
+
     def run(self) -> None:
         """Work until the source ends, fails or is stopped. Whichever it is, the open event gets its end."""
         self._reporter.states(self._camera.pipeline.states)
         reason = "error"
         try:
             for frame in self._camera.playback:
+                self._busy_since = time.monotonic()
+                while self._actions:
+                    self._actions.popleft()(self._camera.pipeline)
+                if self._checkpoints and not self._frames:
+                    self._checkpoints.restore(self._camera.pipeline, frame)
                 self._process(frame)
+                if self._checkpoints:
+                    self._checkpoints.offer(self._camera.pipeline)
+                self._busy_since = None
+            if self._checkpoints:
+                self._checkpoints.save(self._camera.pipeline)
             reason = "shutdown" if self._camera.stop.is_set() else "end_of_source"
         finally:
             self._reporter.events(self._camera.pipeline.finish(reason))

@@ -1,0 +1,62 @@
+"""Where a camera's frames come from, and which way up they are."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from agent.config.detection import DetectionSettings
+from agent.config.table import Table
+
+MAX_STACK = 7
+
+_FROM_LIST = BeforeValidator(lambda value: tuple(value) if isinstance(value, list) else value)
+_Side = Annotated[int, Field(ge=16, le=8192)]
+_Row = Annotated[tuple[float, float, float], _FROM_LIST]
+
+
+class SourceSettings(Table):
+    """One source of frames."""
+
+    source: str = Field(min_length=1, repr=False, description="A camera, stream, pipe or recording.")
+    password_file: str | None = Field(default=None, description="A file or systemd credential with the password.")
+    ca_file: str | None = Field(default=None, description="The certificates to trust, if not the system's.")
+    size: Annotated[tuple[_Side, _Side], _FROM_LIST] | None = Field(default=None, description="Asked of a device.")
+    fps: float | None = Field(default=None, gt=0, description="Left out, the source's own rate, or 25 for images.")
+    rotation: Literal[0, 90, 180, 270] = Field(default=0, description="Degrees clockwise.")
+    flip: Literal["horizontal", "vertical"] | None = Field(default=None, description="Applied after the rotation.")
+    timeout: float = Field(default=10.0, ge=0.2, le=1e6, description="Seconds without a frame that mean offline.")
+    levels: Annotated[tuple[float, float], _FROM_LIST] | None = Field(default=None, description="Black and white.")
+    delay: float = Field(default=0.0, ge=0, le=2, description="In a stack, seconds from capture to arrival.")
+
+    @field_validator("levels")
+    @classmethod
+    def _check_levels(cls, levels: tuple[float, float] | None) -> tuple[float, float] | None:
+        if levels and levels[0] >= levels[1]:
+            raise ValueError("should be [black, white], with black the smaller")
+        return levels
+
+
+class LayerSettings(SourceSettings):
+    """A source whose bands are added to a camera's."""
+
+    homography: Annotated[tuple[_Row, _Row, _Row], _FROM_LIST] | None = Field(
+        default=None, description="From its pixels to the camera's. Left out, it is stretched to fit."
+    )
+
+    @field_validator("homography")
+    @classmethod
+    def _check_homography(cls, rows: tuple[_Row, _Row, _Row] | None) -> tuple[_Row, _Row, _Row] | None:
+        if rows:
+            (a, b, c), (d, e, f), (g, h, i) = rows
+            if abs(a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)) < 1e-12:
+                raise ValueError("has no inverse, so it would flatten the picture to a line")
+        return rows
+
+
+class CameraSettings(SourceSettings, DetectionSettings):
+    """One camera. Detection settings that it leaves out come from `[detection]`."""
+
+    loop: bool = Field(default=False, description="Start a recording again at its end.")
+    stack: Annotated[tuple[LayerSettings, ...], Field(max_length=MAX_STACK), _FROM_LIST] = Field(
+        default=(), description="Further sources, whose bands follow those of `source`."
+    )
