@@ -13,9 +13,9 @@ def secret_path(path_or_credential_name: str) -> Path:
     folder = os.environ.get("CREDENTIALS_DIRECTORY")
     if folder and "/" not in path_or_credential_name:
         credential = Path(folder, path_or_credential_name)
-        if os.path.exists(credential):
+        if credential.exists():
             return credential
-    return Path(os.path.expanduser(path_or_credential_name))
+    return Path(path_or_credential_name)
 
 
 def read_secret(path_or_credential_name: str) -> str:

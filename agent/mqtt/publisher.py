@@ -5,14 +5,16 @@ import socket
 import sys
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
+from agent.config.mqtt import MqttSettings
 from agent.mqtt.address import BrokerAddress
 from agent.mqtt.outbox import Letter, Outbox
-from agent.mqtt.topics import DeviceTopics, Topic
+from agent.mqtt.topics import DeviceTopics, Layout, Topic
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +30,14 @@ class Publisher:
     states behind the current ones.
     """
 
-    def __init__(self, address: BrokerAddress, topics: DeviceTopics) -> None:
+    def __init__(
+        self,
+        address: BrokerAddress,
+        topics: DeviceTopics,
+        settings: MqttSettings | None = None,
+        state_dir: Path | None = None,
+        layout: Layout | None = None,
+    ) -> None:
         self._address = address
         self._available = topics.available
         # Guards all below. Never held while calling paho, which calls back with its own locks held.

@@ -1,5 +1,6 @@
 """Every topic's name, quality of service and place in the outbox."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -21,6 +22,8 @@ class Delivery(Enum):
 class Topic:
     name: str
     delivery: Delivery
+    camera: str | None = None
+    """Whose view the payload shows, if it is subject to privacy regions."""
 
     @property
     def qos(self) -> int:
@@ -37,6 +40,8 @@ class DeviceTopics:
     def __init__(self, prefix: str, device: str) -> None:
         self.root = f"{prefix}/{device}"
         self.available = Topic(f"{self.root}/available", Delivery.STATE)
+        self.outbox = Topic(f"{self.root}/outbox", Delivery.STATE)
+        self.instance = Topic(f"{self.root}/instance", Delivery.LIVE)
 
 
 class CameraTopics:
@@ -47,10 +52,10 @@ class CameraTopics:
         self.status = Topic(f"{root}/status", Delivery.STATE)
         self.motion = Topic(f"{root}/motion", Delivery.STATE)
         self.tamper = Topic(f"{root}/tamper", Delivery.STATE)
-        self.event = Topic(f"{root}/event", Delivery.EVENT)
-        self.snapshot = Topic(f"{root}/snapshot", Delivery.PICTURE)
-        self.objects = Topic(f"{root}/objects", Delivery.LIVE)
-        self.mask = Topic(f"{root}/mask", Delivery.LIVE)
+        self.event = Topic(f"{root}/event", Delivery.EVENT, camera)
+        self.snapshot = Topic(f"{root}/snapshot", Delivery.PICTURE, camera)
+        self.objects = Topic(f"{root}/objects", Delivery.LIVE, camera)
+        self.mask = Topic(f"{root}/mask", Delivery.LIVE, camera)
         self.stats = Topic(f"{root}/stats", Delivery.LIVE)
 
     def zone(self, name: str) -> Topic:
@@ -58,3 +63,13 @@ class CameraTopics:
 
     def line(self, name: str) -> Topic:
         return Topic(f"{self._root}/line/{name}", Delivery.STATE)
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """What the settings say should be on the broker."""
+
+    states: Mapping[Topic, str | None]
+    """Every camera's retained topics, with the payload that each has before the first frame, if any."""
+    privacy: Mapping[str, str]
+    """The fingerprint of each camera's privacy regions."""

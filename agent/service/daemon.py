@@ -9,10 +9,12 @@ from pathlib import Path
 from agent.config import Settings
 from agent.errors import UserError
 from agent.mqtt.address import DEFAULT_PORTS, BrokerAddress
+from agent.mqtt.layout import layout_of
 from agent.mqtt.publisher import Publisher
 from agent.mqtt.topics import CameraTopics, DeviceTopics
 from agent.service.identity import default_device_name
 from agent.service.worker import Camera, SourceOpener, Worker, open_camera
+from agent.state_directory import lock_state_directory
 from algorithms.background import ModelError
 
 logger = logging.getLogger(__name__)
@@ -26,13 +28,17 @@ def serve(
         raise UserError("no camera to watch; give a SOURCE, or a --config file with a [cameras.NAME] table")
     topics = DeviceTopics(settings.mqtt.prefix, settings.device or default_device_name())
     with ExitStack() as stack:
+        if state_dir is not None:
+            stack.enter_context(lock_state_directory(state_dir))
         cameras = [
             stack.enter_context(closing(Camera(name, camera, stop, opener, state_dir)))
             for name, camera in settings.cameras.items()
         ]
         address = settings.mqtt.broker or _start_embedded_broker(stack)
         logger.info("Publishing under %s/", topics.root)
-        publisher = stack.enter_context(Publisher(address, topics))
+        publisher = stack.enter_context(
+            Publisher(address, topics, settings.mqtt, state_dir, layout_of(topics, settings.cameras))
+        )
         threads = stack.enter_context(ThreadPoolExecutor(len(cameras), thread_name_prefix="camera"))
         stack.callback(stop.set)  # If this thread is interrupted, the pool must not wait for ever.
         workers = {

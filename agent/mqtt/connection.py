@@ -1,0 +1,187 @@
+"""One connection to the broker, from its handshake until it breaks."""
+
+import socket
+import ssl
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+
+from agent.mqtt.login import Login
+from agent.mqtt.topics import Topic
+
+HANDSHAKE_SECONDS = 10.0
+
+_SEND_BUFFER_BYTES = 8192  # Linux doubles it, which makes two seconds' worth at 64 kbit/s.
+_LARGEST_PACKET = 2**28 - 1
+_UNSUPPORTED_VERSION = 0x84
+
+
+class LinkError(Exception):
+    """The connection could not be made, or is gone."""
+
+
+class _NotUnderstoodError(LinkError):
+    """The broker took the connection but gave no usable answer, as some do that lack MQTT 5."""
+
+
+class Options(NamedTuple):
+    client_id: str
+    keepalive: int
+    will: tuple[Topic, str] | None = None
+    on_message: Callable[[MQTTMessage], None] | None = None
+    on_lost: Callable[[], None] | None = None
+
+
+class Connection:
+    """Never reconnects: paho would resend its old messages behind the current ones. Calls wait for their answer."""
+
+    def __init__(self, login: Login, options: Options, *, mqtt5: bool) -> None:
+        self.mqtt5 = mqtt5
+        self.max_packet = _LARGEST_PACKET
+        self.problem: str | None = None
+        """Why it is gone, once it is."""
+        self._on_lost = options.on_lost
+        # Never held while calling paho, which calls back with its own locks held.
+        self._changed = threading.Condition()
+        self._welcome: ReasonCode | None = None
+        self._answers: dict[int, ReasonCode] = {}
+        self._client = self._make_client(login, options)
+        try:
+            self._client.connect(login.address.host, login.address.port, options.keepalive)
+        except ssl.SSLCertVerificationError as cause:
+            raise LinkError(f"its certificate is not trusted ({cause.verify_message}); check ca_file") from None
+        except OSError as cause:
+            raise LinkError(str(cause)) from None
+        self._client.loop_start()
+        self._await_welcome()
+
+    @classmethod
+    def negotiate(cls, login: Login, options: Options) -> "Connection":
+        """Use MQTT 5 if the broker has it, since 3.1.1 cannot report a refused message."""
+        with suppress(_NotUnderstoodError):
+            return cls(login, options, mqtt5=True)
+        # A broker that was only starting or frozen must not be taken for an old one, so once it answers, ask again.
+        cls(login, options, mqtt5=False).close()
+        with suppress(_NotUnderstoodError):
+            return cls(login, options, mqtt5=True)
+        return cls(login, options, mqtt5=False)
+
+    def send(self, topic: Topic, payload: str | bytes) -> str | None:
+        """The broker's reason, if it refuses. At QoS 0, this waits only until the kernel has the message."""
+        return self._await_answer(self._client.publish(topic.name, payload, topic.qos, topic.retained).mid)
+
+    def subscribe(self, topic_filter: str) -> str | None:
+        """The broker's reason, if it refuses."""
+        return self._await_answer(self._client.subscribe(topic_filter, qos=1)[1])
+
+    def close(self) -> None:
+        """Leave politely, so that the broker discards the will. Nothing may be in flight."""
+        self._on_lost = None
+        self._client.disconnect()
+        with self._changed:
+            self._changed.wait_for(lambda: self.problem, 1.0)
+        self.abort()
+
+    def abort(self) -> None:
+        """Break the link, so that the broker sends the will. Calls that are waiting raise `LinkError`."""
+        self._on_lost = None
+        self._lose("the connection was closed")
+        self._client.cut()
+        self._client.loop_stop()
+        # The callbacks make a cycle, which would keep paho's sockets open until the next garbage collection.
+        client = self._client
+        client.on_connect = client.on_disconnect = client.on_publish = client.on_subscribe = client.on_message = None
+
+    def _make_client(self, login: Login, options: Options) -> "_GuardedClient":
+        protocol = MQTTProtocolVersion.MQTTv5 if self.mqtt5 else MQTTProtocolVersion.MQTTv311
+        client = _GuardedClient(
+            CallbackAPIVersion.VERSION2, options.client_id, protocol=protocol, reconnect_on_failure=False
+        )
+        if options.will:
+            topic, payload = options.will
+            client.will_set(topic.name, payload, topic.qos, topic.retained)
+        if login.address.username:
+            client.username_pw_set(login.address.username, login.address.password)
+        if login.tls:
+            client.tls_set_context(login.tls)
+        client.on_socket_open = _tune_socket
+        client.on_connect = lambda _client, _data, _flags, reason, properties: self._on_welcome(reason, properties)
+        client.on_disconnect = lambda _client, _data, _flags, reason, _properties: self._lose(
+            f"the connection was closed ({reason})"
+        )
+        client.on_publish = lambda _client, _data, mid, reason, _properties: self._on_answer(mid, reason)
+        client.on_subscribe = lambda _client, _data, mid, reasons, _properties: self._on_answer(mid, reasons[0])
+        if receive := options.on_message:
+            client.on_message = lambda _client, _data, message: receive(message)
+        return client
+
+    def _await_welcome(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._welcome is not None or self.problem, HANDSHAKE_SECONDS)
+        welcome, closed = self._welcome, self.problem
+        if welcome is not None and not welcome.is_failure:
+            return
+        self.abort()
+        if welcome is None and closed:
+            raise _NotUnderstoodError("it closed the connection; check whether it needs mqtts:// or a cert_file")
+        if welcome is None:
+            raise _NotUnderstoodError("it does not answer")
+        if welcome.value == _UNSUPPORTED_VERSION:
+            raise _NotUnderstoodError("it speaks neither MQTT 5 nor 3.1.1")
+        raise LinkError(f"it refused the connection ({welcome}); check the user name and password")
+
+    def _await_answer(self, mid: int | None) -> str | None:
+        with self._changed:
+            self._changed.wait_for(lambda: mid is None or mid in self._answers or self.problem)
+            if mid is None or mid not in self._answers:
+                raise LinkError(self.problem or "the connection was closed")
+            answer = self._answers.pop(mid)
+        return str(answer) if answer.is_failure else None
+
+    def _on_welcome(self, reason: ReasonCode, properties: Properties | None) -> None:
+        with self._changed:
+            self._welcome = reason
+            self.max_packet = getattr(properties, "MaximumPacketSize", _LARGEST_PACKET)
+            self._changed.notify_all()
+
+    def _on_answer(self, mid: int, reason: ReasonCode) -> None:
+        with self._changed:
+            self._answers[mid] = reason
+            self._changed.notify_all()
+
+    def _lose(self, problem: str) -> None:
+        with self._changed:
+            self.problem = self.problem or problem
+            self._changed.notify_all()
+        if on_lost := self._on_lost:
+            on_lost()
+
+
+class _GuardedClient(Client):
+    def cut(self) -> None:
+        if isinstance(link := self.socket(), socket.socket):
+            with suppress(OSError):
+                socket.socket.shutdown(link, socket.SHUT_RDWR)  # SSLSocket's own would let paho write in the clear.
+
+    def loop_read(self, max_packets: int = 1) -> MQTTErrorCode:
+        """A packet that paho cannot parse would end its thread, and leave a connection that only seems to be up."""
+        try:
+            return super().loop_read(max_packets)
+        except Exception:  # noqa: BLE001
+            self.cut()
+            self.disconnect()
+            return MQTTErrorCode.MQTT_ERR_SUCCESS
+
+
+def _tune_socket(_client: Client, _data: object, link: object) -> None:
+    if isinstance(link, socket.socket):
+        # Nagle's algorithm would hold a message back until the one before it was acknowledged, some 40 ms.
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        # The kernel would take megabytes, which on a slow link are minutes of stale masks in the way of an OFF.
+        link.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)

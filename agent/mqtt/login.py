@@ -1,0 +1,44 @@
+"""What a connection needs to be let in: the address, the password and the certificates."""
+
+import ssl
+from dataclasses import dataclass, replace
+from typing import NoReturn
+
+from agent.config.mqtt import MqttSettings
+from agent.config.secrets import read_secret, secret_path
+from agent.errors import UserError
+from agent.mqtt.address import BrokerAddress
+
+
+@dataclass(frozen=True, slots=True)
+class Login:
+    address: BrokerAddress
+    tls: ssl.SSLContext | None
+
+    @classmethod
+    def read(cls, address: BrokerAddress, settings: MqttSettings) -> "Login":
+        """Raises a `UserError` if a file cannot be used."""
+        password = read_secret(settings.password_file) if settings.password_file else address.password
+        address = replace(address, username=settings.username or address.username, password=password)
+        return cls(address, _tls_context(settings) if address.tls else None)
+
+
+def _tls_context(settings: MqttSettings) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=settings.ca_file and secret_path(settings.ca_file))
+    except (OSError, ValueError) as cause:
+        raise UserError(f"cannot load mqtt.ca_file ({cause}); it should hold certificates in PEM") from None
+    if settings.cert_file:
+        try:
+            key = settings.key_file and secret_path(settings.key_file)
+            context.load_cert_chain(secret_path(settings.cert_file), key, _refuse_passphrase)
+        except (OSError, ValueError) as cause:
+            raise UserError(
+                f"cannot load mqtt.cert_file and key_file ({cause}); they should be a certificate and its key in PEM"
+            ) from None
+    return context
+
+
+def _refuse_passphrase() -> NoReturn:
+    # OpenSSL would otherwise wait for someone to type it.
+    raise ValueError("the key has a passphrase, which `openssl pkey` can remove")
