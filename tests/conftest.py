@@ -99,6 +99,13 @@ class Subscriber:
         self._client.loop_stop()
 
 
+@pytest.fixture(autouse=True)
+def _away_from_the_real_service(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+    for name in ("STATE_DIRECTORY", "NOTIFY_SOCKET", "WATCHDOG_USEC"):
+        monkeypatch.delenv(name, raising=False)
+
+
 @pytest.fixture(name="wait_until")
 def wait_until_fixture():
     return wait_until

@@ -8,8 +8,11 @@ from typing import Annotated
 
 import typer
 
+from agent.cli.check import check
+from agent.cli.compile import compile_kernels
 from agent.cli.demo import demo
 from agent.cli.evaluate import evaluate
+from agent.cli.repeats import RepeatLimit
 from agent.cli.replay import replay
 from agent.cli.run import run
 from agent.errors import UserError
@@ -25,8 +28,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, run, replay, evaluate):
+for command in (demo, run, check, replay, evaluate):
     app.command()(command)
+app.command("compile")(compile_kernels)
 
 
 def _print_version(wanted: bool) -> None:
@@ -56,7 +60,9 @@ def _prepare(
 
 def main() -> None:
     """Run the command line. Typer itself ends quietly on Ctrl-C and on a closed pipe."""
-    logging.basicConfig(stream=sys.stderr, format="%(levelname)s: %(message)s")
+    log = logging.StreamHandler(sys.stderr)
+    log.addFilter(RepeatLimit())
+    logging.basicConfig(handlers=[log], format="%(levelname)s: %(message)s")
     logging.getLogger("agent").setLevel(logging.INFO)
     try:
         app(prog_name="stillwatch")

@@ -12,3 +12,5 @@ MODEL_HELP = (
 DetectionConfig = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="A settings file, whose [detection] table is used.")
 ]
+
+SettingsFile = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="A TOML settings file.")]

@@ -4,6 +4,8 @@ import json
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
@@ -35,8 +37,8 @@ def run_demo(port: int, seconds: float, stop: threading.Event, show: Callable[[s
         show("People come and go in a generated yard. Below is what an MQTT subscriber receives; Ctrl-C stops.")
         show("To subscribe yourself, in another terminal:\n")
         show(f"    mosquitto_sub -h {address.host} -p {address.port} -v -t '{settings.mqtt.prefix}/+/+/event'\n")
-        with _subscriber(address, topic_filter, show, stop):
-            serve(settings, stop, lambda *_: _SceneSource(seconds))
+        with _subscriber(address, topic_filter, show, stop), TemporaryDirectory() as state_dir:
+            serve(settings, stop, lambda *_: _SceneSource(seconds), state_dir=Path(state_dir))
 
 
 class _SceneSource(Source):

@@ -86,12 +86,8 @@ class EventStore:
             logger.warning("%s: cannot store an event in %s: %s", self.camera, self._folder, problem)
 
 
-def open_store(state_dir: Path | None, camera: str, settings: DetectionSettings) -> EventStore | None:
+def open_store(state_dir: Path, camera: str, settings: DetectionSettings) -> EventStore | None:
     """The camera's store, if it is on. On or off, what was stored under other privacy regions is deleted."""
-    if state_dir is None:
-        if settings.store_mb:
-            raise UserError(f"store_mb is set for camera '{camera}', so say where to store with --state-dir DIR")
-        return None
     folder = state_dir / "events" / camera
     marker, fingerprint = folder / "privacy", privacy_fingerprint(settings).encode()
     try:

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from agent.config import DetectionSettings
-from agent.errors import UserError
 from agent.pipeline import Pipeline
 from agent.service.recorder import Recorder
 from agent.service.store import open_store
@@ -90,7 +89,5 @@ def test_a_stored_event_cannot_choose_a_program_to_run(stillwatch, tmp_path):
     assert "if you trust it" in stillwatch("replay", tmp_path / "event.npz").err
 
 
-def test_nothing_is_stored_by_default_and_a_store_needs_a_place(tmp_path):
+def test_nothing_is_stored_by_default(tmp_path):
     assert (open_store(tmp_path, "door", DetectionSettings()), list(tmp_path.iterdir())) == (None, [])
-    with pytest.raises(UserError, match="--state-dir"):
-        open_store(None, "door", DetectionSettings(store_mb=1))

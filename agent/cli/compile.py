@@ -1,0 +1,29 @@
+"""`stillwatch compile`."""
+
+import logging
+import threading
+
+from agent.cli.options import SettingsFile
+from agent.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+
+def compile_kernels(config: SettingsFile = None) -> None:
+    """Compile the kernels for the configured cameras, so that the first start is quick."""
+    from agent.config import CameraSettings, load_settings
+    from agent.service.rehearsal import colour_frame, first_frame, rehearse
+    from agent.service.worker import open_camera
+
+    settings = load_settings(config)
+    samples = []
+    for name, camera in settings.cameras.items():
+        try:
+            samples.append((camera, first_frame(camera, open_camera)))
+        except UserError as cause:
+            logger.warning("%s: compiling for a colour camera, since it cannot be read now: %s", name, cause)
+            samples.append((camera, colour_frame(camera)))
+    if not samples:
+        usual = CameraSettings(source="unknown", **dict(settings.detection))
+        samples.append((usual, colour_frame(usual)))
+    rehearse(samples, threading.Event())

@@ -1,0 +1,88 @@
+"""Compiles or loads the kernels on made-up frames, so that no real frame has to wait for them."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from agent.config import CameraSettings, revise
+from agent.errors import UserError
+from agent.pipeline import Pipeline
+from agent.pipeline.scaling import shrink
+from agent.service.worker import SourceOpener
+from agent.sources import Frame
+from algorithms.arrays import Image, Mask
+
+_USUAL_SIZE = (640, 480)
+_STEP_SECONDS = 0.25
+
+
+def first_frame(camera: CameraSettings, opener: SourceOpener) -> Frame:
+    """Opens the source, and closes it again."""
+    with opener(camera, Pipeline(camera).working_size) as source:
+        for frame in source:
+            return frame
+    raise UserError("the source ended before its first frame")
+
+
+def likely_frame(camera: CameraSettings, opener: SourceOpener) -> Frame:
+    """A recording's first frame. A live source may be away, or readable only once, so it is taken to be in colour."""
+    path = Path(camera.source).expanduser()
+    if not camera.stack and (path.is_file() or path.is_dir() or ("*" in path.name and ":" not in camera.source)):
+        return first_frame(camera, opener)
+    return colour_frame(camera)
+
+
+def colour_frame(camera: CameraSettings) -> Frame:
+    size = camera.size or _USUAL_SIZE
+    width, height = Pipeline(camera).working_size(*size)
+    return Frame(np.zeros((height, width, 3), np.uint8), 0.0, 0, size)
+
+
+def rehearse(cameras: Iterable[tuple[CameraSettings, Frame]], stop: threading.Event) -> None:
+    """Play a short scene through a throwaway pipeline, once for each model and layout of frame."""
+    distinct = {
+        (camera.model, camera.max_pixels, camera.tamper, like.image.shape, like.image.dtype): (camera, like)
+        for camera, like in cameras
+    }
+    for camera, like in distinct.values():
+        is_users = ":" in camera.model.partition(",")[0]
+        plain = {"hold": 1.0, "min_area": 0.001, "max_area": 1.0, "min_duration": 0.0, "ignore": {}, "privacy": {}}
+        pipeline = Pipeline(revise(camera, plain, "the rehearsal"), model=_Bright() if is_users else None)
+        for index, image in enumerate(_scene(shrink(like.image, pipeline.working_size(*like.size)))):
+            if stop.is_set():
+                return
+            for event in pipeline.process(Frame(image, index * _STEP_SECONDS, index, like.size)).events:
+                event.to_json()
+
+
+class _Bright:
+    """Stands in for a user's model, which may be costly and should see real frames only."""
+
+    def apply(self, frame: Image, t: float | None = None) -> Mask:  # noqa: ARG002
+        band = np.atleast_3d(frame)[:, :, 0]
+        return np.asarray(band > 1.8 * band.mean(), np.uint8) * np.uint8(255)
+
+
+def _scene(like: Image) -> Iterator[Image]:
+    """A still view; something comes and stays; the camera is nudged; its lens is covered."""
+    height, width = like.shape[:2]
+    white = np.iinfo(like.dtype).max if like.dtype.kind == "u" else 1.0
+    tiles = np.random.default_rng(0).uniform(0.1, 0.5, (12, 16)).astype(np.float32)
+    view = cv2.resize(tiles, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+
+    def picture(light: Image) -> Image:
+        image = np.empty(like.shape, like.dtype)
+        np.atleast_3d(image)[...] = (light * white)[:, :, None]
+        image.flags.writeable = like.flags.writeable  # To numba, a read-only array is another type.
+        return image
+
+    yield from (picture(view) for _ in range(20))
+    for step in range(20):
+        light, left = view.copy(), min(step, 10) * width // 25
+        light[height // 3 : 2 * height // 3, left : left + width // 8] = 0.95
+        yield picture(light)
+    yield from (picture(np.roll(view, 3, axis=1)) for _ in range(4))
+    yield from (picture(view[::-1, ::-1] / 8) for _ in range(4))
