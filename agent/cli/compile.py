@@ -12,14 +12,13 @@ logger = logging.getLogger(__name__)
 def compile_kernels(config: SettingsFile = None) -> None:
     """Compile the kernels for the configured cameras, so that the first start is quick."""
     from agent.config import CameraSettings, load_settings
-    from agent.service.rehearsal import colour_frame, first_frame, rehearse
-    from agent.service.worker import open_camera
+    from agent.service.rehearsal import colour_frame, likely_frame, rehearse
 
     settings = load_settings(config)
     samples = []
     for name, camera in settings.cameras.items():
         try:
-            samples.append((camera, first_frame(camera, open_camera)))
+            samples.append((camera, likely_frame(camera, connect=True)))
         except UserError as cause:
             logger.warning("%s: compiling for a colour camera, since it cannot be read now: %s", name, cause)
             samples.append((camera, colour_frame(camera)))

@@ -33,7 +33,8 @@ def replay(
     from agent.evaluation.playback import play
     from agent.pipeline import Pipeline
     from agent.service.clip import SUFFIX, Clip
-    from agent.sources import Source, open_source
+    from agent.sources import Source
+    from agent.sources.camera import open_recording
 
     settings = detection_for(load_settings(config), camera)
     frames: Source
@@ -43,7 +44,7 @@ def replay(
     else:
         settings = settings if model is None else settings.model_copy(update={"model": model})
         pipeline = Pipeline(settings, camera or "camera")
-        frames = open_source(source, fps=fps, working_size=pipeline.working_size)
+        frames = open_recording(source, settings, fps, pipeline.working_size)
     with (
         frames,
         open_outputs(frames, masks, video, overwrite=overwrite) as writers,

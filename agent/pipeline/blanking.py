@@ -18,7 +18,9 @@ PRIVACY_MARGIN = 5
 
 def privacy_fingerprint(settings: DetectionSettings) -> str:
     """Changes when the privacy regions do. Whatever was stored under another one has to go."""
-    return hashlib.sha256(json.dumps(sorted(settings.privacy.values())).encode()).hexdigest()[:16]
+    # Turning the picture moves the regions over the scene.
+    turned = [getattr(settings, "rotation", 0), getattr(settings, "flip", None)] if settings.privacy else []
+    return hashlib.sha256(json.dumps([sorted(settings.privacy.values()), turned]).encode()).hexdigest()[:16]
 
 
 class _Eraser:

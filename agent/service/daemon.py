@@ -22,7 +22,8 @@ from agent.service.locations import default_state_dir
 from agent.service.notify import Notifier
 from agent.service.rehearsal import likely_frame, rehearse
 from agent.service.supervisor import Supervisor
-from agent.service.worker import Camera, SourceOpener, Worker, open_camera
+from agent.service.worker import Camera, SourceOpener, Worker
+from agent.sources.camera import open_camera
 from agent.state_directory import lock_state_directory
 from algorithms.background import ModelError
 from algorithms.jit import leave_lapack_unloaded, while_compiling

@@ -11,23 +11,19 @@ MAX_LAG_SECONDS = 0.5
 
 
 class Playback:
-    """Gives each frame at its own time, and skips frames when the consumer falls behind.
-
-    The source is opened at once, so that a wrong path is reported before anything has started.
-    """
+    """Gives each frame at its own time, and skips frames when the consumer falls behind. With `reopen`, it loops."""
 
     def __init__(
         self,
-        open_source: Callable[[], Source],
+        source: Source,
         stop: threading.Event,
+        reopen: Callable[[], Source] | None = None,
         *,
-        loop: bool = False,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._open_source = open_source
-        self._source = open_source()
+        self._source = source
         self._stop = stop
-        self._loop = loop
+        self._reopen = reopen
         self._clock = clock
         self.dropped = 0
 
@@ -62,8 +58,8 @@ class Playback:
             for frame in self._source:
                 latest = replace(frame, t=start_t + frame.t, index=start_index + frame.index)
                 yield latest
-            if not self._loop or latest is None:
+            if self._reopen is None or latest is None:
                 return
             start_t, start_index = latest.t + 1 / self._source.fps, latest.index + 1
             self._source.close()
-            self._source = self._open_source()
+            self._source = self._reopen()

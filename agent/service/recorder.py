@@ -63,6 +63,11 @@ class Recorder:
         if latest is None or t - latest.t >= LEAD_IN_SECONDS or len(latest.frames) * image.nbytes > MAX_STRETCH_BYTES:
             self._stretches.append(_Stretch(t, self._pipeline.settings, self._pipeline.state()))
 
+    def interrupt(self) -> None:
+        """Frames have stopped or changed their layout, so none from before may lead into a later event."""
+        self._end()
+        self._stretches.clear()
+
     def close(self) -> None:
         self._end()
         self._thread.shutdown()

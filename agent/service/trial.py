@@ -8,8 +8,8 @@ from agent.config import CameraSettings
 from agent.errors import UserError
 from agent.pipeline import Pipeline
 from agent.service.rehearsal import first_frame, rehearse
-from agent.service.worker import open_camera
 from agent.sources import Size
+from agent.sources.camera import open_camera
 
 _MOST_FRAMES = 200
 
@@ -52,12 +52,11 @@ class Trial:
 
 def try_camera(camera: CameraSettings, seconds: float) -> Trial:
     """Nothing is published or stored."""
-    rehearse([(camera, first_frame(camera, open_camera))], threading.Event())
     pipeline = Pipeline(camera)
     with open_camera(camera, pipeline.working_size) as source:
         frames = iter(source)
-        if (first := next(frames, None)) is None:
-            raise UserError("the source ended before its first frame")
+        rehearse([(camera, first_frame(frames))], threading.Event())
+        first = first_frame(frames)
         pipeline.process(first)
         last, count, detecting = first, 0, 0.0
         deadline, began = time.monotonic() + seconds, time.process_time()  # Decoders have threads of their own.
@@ -70,7 +69,7 @@ def try_camera(camera: CameraSettings, seconds: float) -> Trial:
                 break
         reading = max(time.process_time() - began - detecting, 0.0)
         if not count:
-            raise UserError("the source ended after one frame")
-        fps = count / (last.t - first.t) if last.t > first.t else source.fps
+            raise UserError("the source ended after two frames")
+        fps = (last.index - first.index) / (last.t - first.t) if last.t > first.t else source.fps
     bands = last.image.shape[2] if last.image.ndim == 3 else 1
     return Trial(last.size, pipeline.working_size(*last.size), bands, fps, reading / count, detecting / count)

@@ -5,11 +5,13 @@ import threading
 import time
 import uuid
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime, timezone
+from functools import partial
 from pathlib import Path
 
 from agent.config import CameraSettings, MqttSettings
+from agent.errors import UserError
 from agent.messages import Stats
 from agent.mqtt.publisher import Publisher
 from agent.mqtt.reporter import CameraReporter
@@ -20,15 +22,12 @@ from agent.service.meter import Meter
 from agent.service.playback import Playback
 from agent.service.recorder import Recorder
 from agent.service.store import open_store
-from agent.sources import Frame, Source, WorkingSize, open_source
+from agent.sources import Frame, Source, WorkingSize
+from agent.sources.live.feed import Feed
 
 logger = logging.getLogger(__name__)
 
 SourceOpener = Callable[[CameraSettings, WorkingSize], Source]
-
-
-def open_camera(settings: CameraSettings, working_size: WorkingSize) -> Source:
-    return open_source(settings.source, fps=settings.fps, working_size=working_size)
 
 
 class Camera:
@@ -42,10 +41,22 @@ class Camera:
         self.pipeline = Pipeline(settings, name, new_id=lambda: uuid.uuid4().hex)
         store = open_store(state_dir, name, settings)
         self.recorder = None if store is None else Recorder(self.pipeline, store)
-        self.playback = Playback(lambda: opener(settings, self.pipeline.working_size), stop, loop=settings.loop)
+        open_source = partial(opener, settings, self.pipeline.working_size)
+        source = open_source()
+        self.input = (
+            source if isinstance(source, Feed) else Playback(source, stop, open_source if settings.loop else None)
+        )
+
+    def frames(self) -> Iterator[Frame | None]:
+        """Until the source ends or is stopped. While a live one is silent, None comes a few times a second."""
+        if isinstance(self.input, Feed):
+            while not self.stop.is_set() and not self.input.has_ended:
+                yield self.input.poll()
+        else:
+            yield from self.input
 
     def close(self) -> None:
-        self.playback.close()
+        self.input.close()
         if self.recorder is not None:
             self.recorder.close()
 
@@ -62,64 +73,115 @@ class Worker:
         *,
         checkpoints: Checkpoints | None = None,
     ) -> None:
-        self._checkpoints = checkpoints
-        self._actions: deque[Callable[[Pipeline], None]] = deque()
-        self._busy_since: float | None = None
-        self.abandoned_reads = 0
         self._camera = camera
+        self._feed = camera.input if isinstance(camera.input, Feed) else None
         self._publisher = publisher
+        self._checkpoints = checkpoints
         self._reporter = CameraReporter(publisher.publish, topics, settings.mask_interval)
         self._stats_interval = settings.stats_interval
+        self._actions: deque[Callable[[Pipeline], None]] = deque()
         self._meter = Meter(since=time.monotonic())
         self._frames = 0
+        self._layout: tuple[object, ...] | None = None
+        self._is_online: bool | None = None
+        self._absent: list[str] = []
+        self._busy_since: float | None = None
+
+    @property
+    def abandoned_reads(self) -> int:
+        """Threads that are still stuck in a read which was given up."""
+        return self._feed.abandoned_reads if self._feed else 0
 
     def stalled_for(self) -> float:
+        """Seconds spent on the present frame. Waiting for a camera does not count."""
         since = self._busy_since
         return 0.0 if since is None else time.monotonic() - since
 
     def submit(self, action: Callable[[Pipeline], None]) -> None:
+        """Run `action` on the camera's thread between two frames, even while the camera is absent."""
         self._actions.append(action)
+        if self._feed:
+            self._feed.wake()
 
     def run(self) -> None:
         """Work until the source ends, fails or is stopped. Whichever it is, the open event gets its end."""
         self._reporter.states(self._camera.pipeline.states)
         reason = "error"
         try:
-            for frame in self._camera.playback:
+            for frame in self._camera.frames():
                 self._busy_since = time.monotonic()
-                while self._actions:
-                    self._actions.popleft()(self._camera.pipeline)
-                if self._checkpoints and not self._frames:
-                    self._checkpoints.restore(self._camera.pipeline, frame)
-                self._process(frame)
-                if self._checkpoints:
-                    self._checkpoints.offer(self._camera.pipeline)
+                self._step(frame, self._busy_since)
                 self._busy_since = None
-            if self._checkpoints:
-                self._checkpoints.save(self._camera.pipeline)
             reason = "shutdown" if self._camera.stop.is_set() else "end_of_source"
         finally:
-            self._reporter.events(self._camera.pipeline.finish(reason))
-            self._reporter.states(self._camera.pipeline.states)
+            self._busy_since = None
+            self._end_event(reason)
             self._report_stats()
             self._reporter.offline()
+        if self._checkpoints:
+            self._checkpoints.save(self._camera.pipeline)
 
-    def _process(self, frame: Frame) -> None:
-        arrived = time.monotonic()
-        observation = self._camera.pipeline.process(frame, datetime.now(timezone.utc))
-        if self._frames == 0:
+    def _step(self, frame: Frame | None, now: float) -> None:
+        while self._actions:
+            self._act(self._actions.popleft())
+        if self._feed and (absent := self._feed.absent) != self._absent:
+            self._note_absence(absent, is_stalled=self._feed.is_stalled)
+        if frame is not None:
+            self._process(frame, self._feed.arrived if self._feed else now)
+        if now - self._meter.since >= self._stats_interval:
+            self._report_stats()
+
+    def _act(self, action: Callable[[Pipeline], None]) -> None:
+        try:
+            action(self._camera.pipeline)
+        except UserError as cause:
+            logger.warning("%s: %s", self._camera.name, cause)
+        self._reporter.states(self._camera.pipeline.states)
+
+    def _note_absence(self, absent: list[str], *, is_stalled: bool) -> None:
+        if absent:
+            logger.warning("%s: no frames from %s", self._camera.name, ", ".join(absent))
+        self._absent = absent
+        if is_stalled and self._is_online is not False:
+            self._is_online = False
+            self._end_event("stalled")
+            self._reporter.offline()
+
+    def _process(self, frame: Frame, arrived: float) -> None:
+        pipeline = self._camera.pipeline
+        if is_new := (layout := (frame.size, frame.image.shape[2:], frame.image.dtype)) != self._layout:
+            self._change_layout(frame)
+            self._layout = layout
+        observation = pipeline.process(frame, datetime.now(timezone.utc))
+        if is_new or not self._is_online:
             logger.info("%s: watching %dx%d", self._camera.name, *frame.size)
+        if not self._is_online:
+            self._is_online = True
             self._reporter.online()
+        if self._frames == 0:
             arrived = time.monotonic()  # Loading the kernels is start-up, not latency.
             self._meter = Meter(since=arrived)
         self._reporter.observation(observation)
+        self._frames += 1
+        self._meter.add(time.monotonic() - arrived)
         if self._camera.recorder is not None:
             self._camera.recorder.observation(observation)
-        self._frames += 1
-        now = time.monotonic()
-        self._meter.add(now - arrived)
-        if now - self._meter.since >= self._stats_interval:
-            self._report_stats()
+        if self._checkpoints:
+            self._checkpoints.offer(pipeline)
+
+    def _change_layout(self, frame: Frame) -> None:
+        """What was learned at one size, or on other bands, says nothing about the next."""
+        if self._layout is not None:
+            self._end_event("resized")
+            self._camera.pipeline.relearn()
+        if self._checkpoints:
+            self._checkpoints.restore(self._camera.pipeline, frame)
+
+    def _end_event(self, reason: str) -> None:
+        self._reporter.events(self._camera.pipeline.finish(reason))
+        self._reporter.states(self._camera.pipeline.states)
+        if self._camera.recorder is not None:
+            self._camera.recorder.interrupt()
 
     def _report_stats(self) -> None:
         now = time.monotonic()
@@ -131,7 +193,7 @@ class Worker:
             latency_ms=meter.latency_ms,
             max_latency_ms=meter.max_latency_ms,
             frames=self._frames,
-            dropped_frames=self._camera.playback.dropped,
+            dropped_frames=self._camera.input.dropped,
             suppressed=dict(self._camera.pipeline.suppressed),
             outbox=self._publisher.backlog,
             dropped_messages=self._publisher.dropped,

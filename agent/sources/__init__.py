@@ -1,4 +1,4 @@
-"""Video files, folders and globs of images, and band stacks, as timestamped frames."""
+"""Cameras, streams, pipes, video files, images and band stacks, as timestamped frames."""
 
 from agent.sources.frame import Frame, Size, Source, WorkingSize
 from agent.sources.spec import open_source

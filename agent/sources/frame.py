@@ -11,6 +11,7 @@ from algorithms.arrays import Image
 from algorithms.background.base import MAX_PIXELS
 
 MIN_FPS, MAX_FPS = 0.0001, 10_000
+DEFAULT_CAPTURE_SIZE = (640, 480)
 
 Size: TypeAlias = tuple[int, int]
 """(width, height) in pixels."""
@@ -64,10 +65,10 @@ class Source(ABC):
         self.close()
 
 
-def check_size(path: Path, width: int, height: int) -> None:
+def check_size(name: Path | str, width: int, height: int) -> None:
     """Refuse a picture that is past the limit."""
     if width * height > MAX_PIXELS:
-        raise UserError(f"{path} is {width}x{height}, over the limit of {MAX_PIXELS:,} pixels; scale it down")
+        raise UserError(f"{name} is {width}x{height}, over the limit of {MAX_PIXELS:,} pixels; scale it down")
 
 
 def check_rate(fps: float | None) -> None:

@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from agent.errors import UserError
+from agent.sources.envi import read_envi
 from agent.sources.frame import Frame, Source, check_rate, check_size
-from agent.sources.listing import TIFF_SUFFIXES
+from agent.sources.listing import ENVI_SUFFIX, TIFF_SUFFIXES
 from algorithms.arrays import Image
 from algorithms.background.base import MAX_PIXELS
 from algorithms.background.protocol import DEFAULT_FPS
@@ -41,6 +42,8 @@ def read_image(path: Path) -> Image:
     try:
         if path.stat().st_size == 0:
             raise UserError(f"{path} is empty (0 bytes); replace or remove it")
+        if path.suffix.lower() == ENVI_SUFFIX:
+            return read_envi(path)
         if path.suffix.lower() in TIFF_SUFFIXES:
             from agent.sources.tiff import read_tiff  # Most installations never read one.
 

@@ -11,7 +11,9 @@ from natsort import natsorted, ns
 from agent.errors import UserError
 
 TIFF_SUFFIXES = frozenset({".tif", ".tiff"})
-IMAGE_SUFFIXES = TIFF_SUFFIXES | {".bmp", ".jp2", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".webp"}
+ENVI_SUFFIX = ".hdr"
+_PICTURE_SUFFIXES = {".bmp", ".jp2", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".webp"}
+IMAGE_SUFFIXES = TIFF_SUFFIXES | _PICTURE_SUFFIXES | {ENVI_SUFFIX}
 
 _log = logging.getLogger(__name__)
 
@@ -50,6 +52,12 @@ def images_matching(pattern: str) -> list[Path]:
     if not images:
         raise UserError(f"no image matches {pattern}; check the pattern, and give videos one at a time")
     return images
+
+
+def folders_of_images(folder: Path) -> list[Path]:
+    """The folders in `folder` that hold images, in natural order."""
+    inner = (path for path in folder.glob("*/") if not path.name.startswith(".") and _holds_images(path))
+    return natsorted(inner, key=str, alg=ns.IGNORECASE)
 
 
 def _holds_images(folder: Path) -> bool:

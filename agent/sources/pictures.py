@@ -14,11 +14,15 @@ class PictureConverter:
     """Converts pictures that have the size, format and rotation of `first`."""
 
     def __init__(self, first: av.VideoFrame, working_size: WorkingSize | None) -> None:
+        self._layout = _layout(first)
         self._quarter_turns = round(first.rotation / 90) % 4
         self._format = _array_format(first.format)
         self._size = self._turned((first.width, first.height))
         self._wanted = working_size(*self._size) if working_size else self._size
         self._reformatter = VideoReformatter()
+
+    def suits(self, picture: av.VideoFrame) -> bool:
+        return _layout(picture) == self._layout
 
     def frame(self, picture: av.VideoFrame, t: float, index: int) -> Frame:
         image = self._convert(picture, self._wanted, self._reformatter)
@@ -35,6 +39,10 @@ class PictureConverter:
 
     def _turned(self, size: Size) -> Size:
         return (size[1], size[0]) if self._quarter_turns % 2 else size
+
+
+def _layout(picture: av.VideoFrame) -> tuple[int, int, str]:
+    return picture.width, picture.height, picture.format.name
 
 
 def _array_format(decoded: av.VideoFormat) -> str:

@@ -1,5 +1,6 @@
 """Chooses the kind of source that a user's string names."""
 
+import os
 import re
 from pathlib import Path
 
@@ -7,28 +8,47 @@ from agent.errors import UserError
 from agent.sources.frame import Source, WorkingSize
 from agent.sources.images import ImageSource
 from agent.sources.listing import images_in, images_matching, is_image
+from agent.sources.raw import RawFile, parse_raw
 
 _URL = re.compile(r"\s*([a-z][a-z0-9+.-]*):/", re.IGNORECASE)
+_LOGIN = re.compile(r":.*@|//.*@|pass(word|wd)?=|pwd=", re.IGNORECASE)
+"""A URL with a mistake in its scheme must not be quoted as a path."""
+
+
+def live_kind(spec: str) -> str | None:
+    """Which kind of live source this is, or None for a recording."""
+    kind, colon, _ = spec.lower().partition(":")
+    if colon and kind in ("picamera", "jetson", "watch"):
+        return kind
+    if colon and kind == "raw":
+        path = parse_raw(spec)[1]
+        return None if path and os.path.isfile(path) else kind  # noqa: PTH113 - it raises no PermissionError
+    if spec.startswith(("/dev/video", "/dev/v4l/")) or (spec.startswith("/dev/") and Path(spec).is_char_device()):
+        return "v4l2"
+    return "stream" if _URL.match(spec) else None
 
 
 def open_source(spec: str, *, fps: float | None = None, working_size: WorkingSize | None = None) -> Source:
-    """Open a video file, an image, or a folder or glob of images.
+    """Open a recording: a video file, an image, a folder or glob of images, or a file of raw frames.
 
     `fps` times images, and replaces a video's own timestamps. With `working_size`, a video is scaled as it is decoded.
     """
-    if url := _URL.match(spec):
-        # Only the scheme is repeated: the rest may hold a password.
-        raise UserError(f"cannot open {url[1]}:// sources; give a video file, or a folder or glob of images")
+    if live_kind(spec):
+        raise UserError("that source is live, which only `stillwatch run` reads; give a recording")
     if not spec:
         raise UserError("the source is empty; give a video file, or a folder or glob of images")
     path = Path(spec).expanduser()
     try:
+        if spec.lower().startswith("raw:") and (raw := parse_raw(spec))[1]:
+            return RawFile(raw[0], raw[1], fps)
         if path.is_dir():
             return ImageSource(images_in(path), fps)
         if path.is_file():
             return _open_file(path, fps, working_size)
         if path.exists():
-            raise UserError(f"{path} is a device or a pipe; give a video file, or a folder or glob of images")
+            raise UserError(f"{path} is a device or a pipe; write a pipe as raw:WIDTHxHEIGHTxBANDS:TYPE:PATH")
+        if _LOGIN.search(spec):
+            raise UserError("the source is no file; if it is a stream, begin it with rtsp:// or http://")
         if any(wildcard in spec for wildcard in "*?["):
             return ImageSource(images_matching(str(path)), fps)
     except OSError as cause:

@@ -19,7 +19,7 @@ _TEXT_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf"})
 
 _NO_TIMESTAMPS: Any = av.format.Flags.no_timestamps.value  # Each PyAV gives it another type.
 
-_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
+LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
 """Before 19, which needs Python 3.12, PyAV refuses a file with a title that is not UTF-8. 19 has no such option."""
 
 _DURATION_SLACK = 1.0
@@ -37,7 +37,7 @@ class VideoSource(Source):
         self.files = (path,)
         try:
             # Absolute, or FFmpeg would take the start of "10:15.mp4" for a protocol.
-            self._container: InputContainer = av.open(str(path.absolute()), "r", **_LENIENT_TAGS)
+            self._container: InputContainer = av.open(str(path.absolute()), "r", **LENIENT_TAGS)
         except PermissionError:
             raise
         except av.FFmpegError:

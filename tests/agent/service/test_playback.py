@@ -26,7 +26,7 @@ class VirtualTime:
         return False
 
     def play(self, frames, loop=False):
-        return Playback(lambda: Recording(frames), self, loop=loop, clock=lambda: self.now)
+        return Playback(Recording(frames), self, (lambda: Recording(frames)) if loop else None, clock=lambda: self.now)
 
 
 def test_a_loop_keeps_its_pace_and_its_times_and_numbers_keep_rising(film):

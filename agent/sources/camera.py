@@ -1,0 +1,97 @@
+"""Opens what a camera's settings describe, live or recorded."""
+
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from agent.config.cameras import MAX_STACK, CameraSettings, LayerSettings, SourceSettings
+from agent.config.detection import DetectionSettings
+from agent.errors import UserError
+from agent.sources.frame import Source, WorkingSize, check_rate
+from agent.sources.listing import folders_of_images
+from agent.sources.live.base import LiveSource
+from agent.sources.live.feed import Feed
+from agent.sources.orientation import Orientation
+from agent.sources.spec import live_kind, open_source
+from agent.sources.stacking import StackedRecordings, Stacker
+
+_DEVICES = ("v4l2", "picamera", "jetson")
+
+
+def open_camera(settings: CameraSettings, working_size: WorkingSize | None = None) -> Source:
+    """A `Feed` if it is live. Wrong settings are reported now, but a live camera may come later."""
+    layers = _layers(settings)
+    kinds = [live_kind(layer.source) for layer in layers]
+    for layer, kind in zip(layers, kinds, strict=True):
+        check_rate(layer.fps)
+        if layer.size and kind not in _DEVICES:
+            raise UserError("size is asked of a V4L2, Pi or Jetson camera only; scale other sources with max_pixels")
+    if not any(kinds):
+        return _open_recordings(layers, working_size)
+    if not all(kinds):
+        raise UserError("a stack holds live sources or recordings, but not both")
+    return Feed([_open_live(layer, working_size) for layer in layers], Stacker(layers))
+
+
+def open_recording(spec: str, settings: DetectionSettings, fps: float | None, working_size: WorkingSize) -> Source:
+    """A recording from the camera with these settings, turned and stacked as it is, so that its regions fit."""
+    if isinstance(settings, CameraSettings):
+        camera = settings.model_copy(update={"source": spec, "fps": fps})
+    else:
+        camera = CameraSettings.model_construct(source=spec, fps=fps)
+    return _open_recordings(_layers(camera), working_size)
+
+
+def _layers(camera: CameraSettings) -> list[SourceSettings]:
+    """`stack:A+B` names the sources. The camera's own `stack` then gives only their other settings, in order."""
+    kind, _, names = camera.source.partition(":")
+    if kind.lower() != "stack":
+        return [camera, *camera.stack]
+    if re.search(":/|@", names):
+        raise UserError("stack: takes recordings; give each stream a [[cameras.NAME.stack]] table")
+    folder = Path(names).expanduser()
+    specs = [str(inner) for inner in folders_of_images(folder)] if names and folder.is_dir() else names.split("+")
+    if not 2 <= len(specs) <= MAX_STACK + 1 or not all(specs):
+        raise UserError(f"a stack is stack:FIRST+SECOND, or stack:FOLDER with 2 to {MAX_STACK + 1} folders of images")
+    tables = [camera, *camera.stack, *[LayerSettings(source="-")] * len(specs)]
+    changes = ({"source": spec, "fps": camera.fps} for spec in specs)
+    return [table.model_copy(update=change) for table, change in zip(tables, changes, strict=False)]
+
+
+def _open_recordings(layers: Sequence[SourceSettings], working_size: WorkingSize | None) -> Source:
+    with ExitStack() as opened:
+        sources = [
+            opened.enter_context(
+                open_source(layer.source, fps=layer.fps or layers[0].fps, working_size=_unturned(layer, working_size))
+            )
+            for layer in layers
+        ]
+        opened.pop_all()
+    return StackedRecordings(sources, layers)
+
+
+def _open_live(settings: SourceSettings, working_size: WorkingSize | None) -> LiveSource:
+    # Each is imported only when used: FFmpeg's libraries are large.
+    wanted = _unturned(settings, working_size)
+    match kind := live_kind(settings.source):
+        case "raw":
+            from agent.sources.live.raw_pipe import RawPipe
+
+            return RawPipe(settings, wanted)
+        case "watch":
+            from agent.sources.live.folder import WatchedFolder
+
+            return WatchedFolder(settings, wanted)
+        case "picamera" | "jetson":
+            from agent.sources.live.boards import JetsonCamera, PiCamera
+
+            return PiCamera(settings, wanted) if kind == "picamera" else JetsonCamera(settings, wanted)
+        case _:
+            from agent.sources.live.stream import NetworkStream, V4l2Camera
+
+            return V4l2Camera(settings, wanted) if kind == "v4l2" else NetworkStream(settings, wanted)
+
+
+def _unturned(settings: SourceSettings, working_size: WorkingSize | None) -> WorkingSize | None:
+    return Orientation(settings.rotation, settings.flip).before(working_size)
