@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,26 +12,29 @@ from agent.pipeline import Pipeline
 from agent.pipeline.scaling import shrink
 from agent.service.worker import SourceOpener
 from agent.sources import Frame
+from agent.sources.camera import open_camera
+from agent.sources.live.feed import Feed
+from agent.sources.raw import parse_raw
+from agent.sources.spec import live_kind
 from algorithms.arrays import Image, Mask
 
 _USUAL_SIZE = (640, 480)
 _STEP_SECONDS = 0.25
 
 
-def first_frame(camera: CameraSettings, opener: SourceOpener) -> Frame:
-    """Opens the source, and closes it again."""
-    with opener(camera, Pipeline(camera).working_size) as source:
-        for frame in source:
-            return frame
+def first_frame(frames: Iterable[Frame]) -> Frame:
+    for frame in frames:
+        return frame
     raise UserError("the source ended before its first frame")
 
 
-def likely_frame(camera: CameraSettings, opener: SourceOpener) -> Frame:
-    """A recording's first frame. A live source may be away, or readable only once, so it is taken to be in colour."""
-    path = Path(camera.source).expanduser()
-    if not camera.stack and (path.is_file() or path.is_dir() or ("*" in path.name and ":" not in camera.source)):
-        return first_frame(camera, opener)
-    return colour_frame(camera)
+def likely_frame(camera: CameraSettings, opener: SourceOpener = open_camera, *, connect: bool = False) -> Frame:
+    """A frame like the camera's. A live one may be away, so without `connect` it is taken to be in colour."""
+    if live_kind(camera.source) == "raw":  # Whatever is read from a pipe is lost to the daemon.
+        layout = parse_raw(camera.source)[0]
+        return Frame(layout.image(np.zeros(layout.length, np.uint8)), 0.0, 0, layout.size)
+    with opener(camera, Pipeline(camera).working_size) as source:
+        return colour_frame(camera) if isinstance(source, Feed) and not connect else first_frame(source)
 
 
 def colour_frame(camera: CameraSettings) -> Frame:
@@ -70,7 +72,7 @@ def _scene(like: Image) -> Iterator[Image]:
     """A still view; something comes and stays; the camera is nudged; its lens is covered."""
     height, width = like.shape[:2]
     white = np.iinfo(like.dtype).max if like.dtype.kind == "u" else 1.0
-    tiles = np.random.default_rng(0).uniform(0.1, 0.5, (12, 16)).astype(np.float32)
+    tiles = np.random.default_rng(0).uniform(0.1, 0.5, (30, 40)).astype(np.float32)
     view = cv2.resize(tiles, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
 
     def picture(light: Image) -> Image:
