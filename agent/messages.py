@@ -11,11 +11,11 @@ Direction: TypeAlias = Literal["left", "right"]
 Seconds = Annotated[float, PlainSerializer(lambda seconds: round(seconds, 3), return_type=float)]
 
 
-def _format_time(time: datetime) -> str:
+def format_time(time: datetime) -> str:
     return time.astimezone(timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-WallTime = Annotated[datetime, PlainSerializer(_format_time)]
+WallTime = Annotated[datetime, PlainSerializer(format_time)]
 
 
 class _Record(BaseModel):
@@ -85,7 +85,7 @@ class FrameReport(FrameLabel):
 
     zones: tuple[str, ...] = Field(description="The zones that are occupied.")
     objects: tuple[DetectedObject, ...] = Field(description="Largest first.")
-    mask: RunLengthMask
+    mask: RunLengthMask | None = Field(description="Null only in an event that the outbox had to send without it.")
 
 
 class Event(FrameReport):
@@ -115,3 +115,11 @@ class Stats(Message):
     suppressed: dict[str, int] = Field(description="Motion that started no event, by cause.")
     outbox: int = Field(description="The device's messages that wait for the broker.")
     dropped_messages: int = Field(description="The device's events and snapshots lost to a full outbox.")
+
+
+class OutboxHealth(_Record):
+    """Whether waiting messages are safe."""
+
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+    storage: Literal["disk", "memory"] = Field(description="In memory, they would not survive a restart.")
+    dropped: int = Field(description="Event messages and snapshots given up since the start.")

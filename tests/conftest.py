@@ -1,5 +1,6 @@
 """Real brokers on loopback, a recording subscriber, scripted frames, and repeatable property tests."""
 
+import json
 import os
 import shutil
 import socket
@@ -64,6 +65,9 @@ class Mosquitto:
             self._process.kill()
             self._process.wait()
 
+    def send_signal(self, number):
+        self._process.send_signal(number)
+
     def _is_listening(self):
         assert self._process.poll() is None, "Mosquitto did not start"
         with suppress(ConnectionRefusedError), socket.create_connection((LOOPBACK, self.address.port)):
@@ -89,6 +93,9 @@ class Subscriber:
 
     def payloads(self, ending):
         return [message.payload for message in self.messages if message.topic.endswith(f"/{ending}")]
+
+    def events(self):
+        return [json.loads(payload) for payload in self.payloads("event")]
 
     def wait_for(self, ending, payload=None, *, count=1):
         wait_until(lambda: sum(payload in (None, each) for each in self.payloads(ending)) >= count)
@@ -142,6 +149,17 @@ def subscribe():
             return subscriber
 
         yield connect
+
+
+@pytest.fixture(scope="session")
+def event():
+    """Makes an event's payload, with a mask of `bulk` characters."""
+
+    def make(event_type, event_id="a", seq=0, bulk=10, **fields):
+        mask = {"size": [48, 64], "counts": "m" * bulk}
+        return json.dumps({"event_type": event_type, "id": event_id, "seq": seq, "mask": mask} | fields).encode()
+
+    return make
 
 
 class BrightIsForeground:

@@ -93,7 +93,8 @@ class Connection:
         self._on_lost = None
         self._lose("the connection was closed")
         self._client.cut()
-        self._client.loop_stop()
+        with suppress(AttributeError):  # Paho forgets its thread as that ends, perhaps just before it would join it.
+            self._client.loop_stop()
         # The callbacks make a cycle, which would keep paho's sockets open until the next garbage collection.
         client = self._client
         client.on_connect = client.on_disconnect = client.on_publish = client.on_subscribe = client.on_message = None

@@ -1,57 +1,211 @@
-"""Messages that wait for the broker, in bounded memory."""
+"""Events, pictures and small facts that must outlive the process."""
 
-from collections import deque
-from typing import NamedTuple
+import json
+import logging
+import secrets
+import threading
+from collections.abc import Container, Mapping
+from pathlib import Path
 
+from agent.mqtt.backlog import Backlog
+from agent.mqtt.clock import Moment
+from agent.mqtt.database import Changes, Database, StorageError
+from agent.mqtt.letters import PICTURE, PROVISIONAL, Letter, provisional_end, without_mask
 from agent.mqtt.topics import Delivery, Topic
 
-MAX_EVENTS = 2000
-MAX_PICTURES = 20
+logger = logging.getLogger(__name__)
 
-
-class Letter(NamedTuple):
-    topic: Topic
-    payload: str | bytes
+MAX_LETTERS = 20_000
+MAX_MEMORY_BYTES = 8_000_000
 
 
 class Outbox:
-    """Gives out states first, then events, pictures and live values. The caller does the locking.
+    """An index in memory, which `sync` copies to disk. Only `sync` and `read` wait for the disk, never a camera.
 
-    A full queue loses its oldest entry, so a `start` that is delivered always gets its `end`.
+    A failed disk needs no second store: payloads simply stay in memory until a `sync` succeeds.
     """
 
-    def __init__(self) -> None:
-        self._states: dict[Topic, Letter] = {}
-        self._latest: dict[Delivery, dict[Topic, Letter]] = {Delivery.STATE: {}, Delivery.LIVE: {}}
-        self._queues: dict[Delivery, deque[Letter]] = {
-            Delivery.EVENT: deque(maxlen=MAX_EVENTS),
-            Delivery.PICTURE: deque(maxlen=MAX_PICTURES),
-        }
+    def __init__(self, folder: Path | None, capacity: int, privacy: Mapping[str, str]) -> None:
         self.dropped = 0
+        self.problem: str | None = None
+        """Why the disk cannot be used, while it cannot."""
+        self._database = None if folder is None else Database(folder)
+        self._capacity = capacity
+        self._privacy = privacy
+        self._lock = threading.Lock()
+        self._backlog = Backlog()
+        self._provisional: dict[str, Letter] = {}
+        self._facts: dict[str, str] = {}
+        self._is_loaded = False
+        # What the disk does not know yet:
+        self._unwritten: dict[Letter, bytes] = {}
+        self._unwritten_bytes = 0
+        self._writing: set[Letter] = set()
+        self._changes = Changes()
+        self.sync()
 
     def __len__(self) -> int:
-        return sum(map(len, self._latest.values())) + sum(map(len, self._queues.values()))
+        return len(self._backlog)
 
-    def put(self, letter: Letter) -> None:
-        topic = letter.topic
-        if topic.retained:
-            self._states[topic] = letter
-        if topic.delivery in self._latest:
-            self._latest[topic.delivery][topic] = letter
+    @property
+    def is_durable(self) -> bool:
+        return self._database is not None and self.problem is None
+
+    @property
+    def needs_sync(self) -> bool:
+        changes = self._changes
+        has_changes = self._unwritten or changes.removed or changes.facts or changes.privacy is not None
+        return self._database is not None and bool(has_changes or self.problem)
+
+    def put(self, topic: Topic, payload: bytes) -> None:
+        event = json.loads(payload) if topic.delivery is Delivery.EVENT else {"event_type": PICTURE, "id": ""}
+        kind, event_id, now = event["event_type"], event["id"], Moment.now()
+
+        def letter(kind: str, body: bytes) -> Letter:
+            privacy = self._privacy.get(topic.camera or "", "")
+            made = Letter(secrets.token_hex(8), topic, kind, event_id, privacy, now, len(body), body)
+            self._unwritten[made] = body
+            self._unwritten_bytes += made.size
+            return made
+
+        with self._lock:
+            self._backlog.add(letter(kind, payload))
+            if kind != "tamper" and event_id in self._provisional:
+                self._erase(self._provisional.pop(event_id))
+            if kind in ("start", "update"):
+                self._provisional[event_id] = letter(PROVISIONAL, provisional_end(event))
+            self._shed()
+
+    def first(self, delivery: Delivery, held: Container[Topic] = ()) -> Letter | None:
+        """The oldest letter outside the `held` topics. It stays until `remove`."""
+        with self._lock:
+            return self._backlog.first(delivery, held)
+
+    def read(self, letter: Letter) -> bytes | None:
+        """The payload, to be sent now, or None if the letter is gone. May raise `StorageError`."""
+        with self._lock:
+            if letter not in self._backlog:
+                return None
+            letter.attempts += 1
+            payload = letter.payload
+        if payload is None and self._database is not None:
+            payload = self._database.payload(letter.key)
+        if payload is None:
+            self.remove(letter, is_lost=True)
+            return None
+        if self._is_outdated(letter):
+            return None if letter.kind == PICTURE else without_mask(payload)
+        return payload
+
+    def remove(self, letter: Letter, *, is_lost: bool = False) -> None:
+        with self._lock:
+            if letter in self._backlog:
+                self._backlog.remove(letter)
+                self._erase(letter)
+                self.dropped += is_lost
+
+    def set_privacy(self, privacy: Mapping[str, str]) -> None:
+        """Discard the pictures and masks that were queued under other fingerprints."""
+        with self._lock:
+            self._privacy = privacy
+            self._discard_views()
+
+    def recall(self, name: str) -> str | None:
+        return self._facts.get(name)
+
+    def remember(self, name: str, value: str) -> None:
+        with self._lock:
+            if self._facts.get(name) != value:
+                self._facts[name] = self._changes.facts[name] = value
+
+    def sync(self) -> None:
+        """Write all that has changed in one transaction, so that no `start` is stored without an `end`."""
+        if self._database is None:
+            return
+        try:
+            if not self._is_loaded:
+                self._adopt(*self._database.load())
+            if self.problem is not None:
+                self.remember("recovered", secrets.token_hex(4))  # A transaction that writes nothing proves nothing.
+            self._write(self._database)
+        except StorageError as cause:
+            if self.problem is None:
+                logger.warning("Cannot use %s: %s. Messages wait in memory", self._database.path, cause)
+            self.problem = str(cause)
         else:
-            queue = self._queues[topic.delivery]
-            self.dropped += len(queue) == queue.maxlen
-            queue.append(letter)
+            if self.problem is not None:
+                logger.info("%s can be used again", self._database.path)
+            self.problem = None
 
-    def take(self) -> Letter:
-        """Remove the most urgent letter. Raises LookupError if there is none."""
-        for delivery in Delivery:
-            if latest := self._latest.get(delivery):
-                return latest.pop(next(iter(latest)))
-            if queue := self._queues.get(delivery):
-                return queue.popleft()
-        raise LookupError("the outbox is empty")
+    def close(self) -> None:
+        self.sync()
+        if self._database is not None:
+            self._database.close()
 
-    def repeat_states(self) -> None:
-        """Queue every state again, since a broker that restarted may have forgotten them."""
-        self._latest[Delivery.STATE] = dict(self._states)
+    def _adopt(self, stored: list[Letter], facts: dict[str, str]) -> None:
+        """Put what an earlier run left ahead of all else. The ends that it never replaced are now the real ones."""
+        with self._lock:
+            newer, self._backlog = self._backlog, Backlog()
+            for letter in stored:
+                letter.kind = "end" if letter.kind == PROVISIONAL else letter.kind
+                self._backlog.add(letter)
+            for head in self._backlog.heads():
+                head.attempts = 1  # It may have been on its way.
+            for letter in newer:
+                self._backlog.add(letter)
+            self._facts = facts | self._facts
+            self._is_loaded = True
+            self._discard_views()
+            self._shed()
+
+    def _write(self, database: Database) -> None:
+        with self._lock:
+            pending = self._changes
+            changes = Changes(list(self._unwritten.items()), set(pending.removed), dict(pending.facts), pending.privacy)
+            self._writing = set(self._unwritten)
+        try:
+            database.write(changes)
+        except StorageError:
+            with self._lock:
+                self._writing = set()
+            raise
+        with self._lock:
+            for letter, _ in changes.added:
+                self._release(letter)
+            self._writing = set()
+            pending.removed -= changes.removed
+            pending.facts = dict(pending.facts.items() - changes.facts.items())
+            if pending.privacy is changes.privacy:
+                pending.privacy = None
+
+    def _release(self, letter: Letter) -> None:
+        if self._unwritten.pop(letter, None) is not None:
+            self._unwritten_bytes -= letter.size
+        letter.payload = None
+
+    def _erase(self, letter: Letter) -> None:
+        if letter not in self._unwritten or letter in self._writing:
+            self._changes.removed.add(letter.key)
+        self._release(letter)
+
+    def _is_outdated(self, letter: Letter) -> bool:
+        return letter.privacy != self._privacy.get(letter.topic.camera or "", "")
+
+    def _discard_views(self) -> None:
+        for letter in [letter for letter in self._backlog if self._is_outdated(letter)]:
+            self._changes.privacy = dict(self._privacy)
+            if letter.kind == PICTURE:
+                self._backlog.remove(letter)
+                self._erase(letter)
+
+    def _shed(self) -> None:
+        while True:
+            is_full = self._backlog.bytes > self._capacity or len(self._backlog) > MAX_LETTERS
+            if not is_full and self._unwritten_bytes <= MAX_MEMORY_BYTES:
+                return
+            if not (letters := self._backlog.least_needed(in_memory=not is_full)):
+                return
+            for letter in letters:
+                self._backlog.remove(letter)
+                self._erase(letter)
+            self.dropped += len(letters)

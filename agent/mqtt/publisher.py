@@ -1,33 +1,38 @@
-"""The connection to the broker."""
+"""The agent's way to the broker."""
 
 import logging
-import socket
-import sys
+import secrets
 import threading
-from contextlib import suppress
+import time
+from collections.abc import Callable
 from pathlib import Path
 
-from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion
-from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.client import MQTTMessage, topic_matches_sub
 
 from agent.config.mqtt import MqttSettings
 from agent.mqtt.address import BrokerAddress
-from agent.mqtt.outbox import Letter, Outbox
+from agent.mqtt.connection import LinkError
+from agent.mqtt.dispatcher import Dispatcher
+from agent.mqtt.link import Link
+from agent.mqtt.login import Login
+from agent.mqtt.outbox import Outbox
 from agent.mqtt.topics import DeviceTopics, Layout, Topic
 
 logger = logging.getLogger(__name__)
 
-KEEPALIVE_SECONDS = 30
-MAX_RETRY_SECONDS = 15
+MIN_RETRY_SECONDS = 1.0
+MAX_RETRY_SECONDS = 15.0
 FLUSH_SECONDS = 3.0
+
+_TWIN_SECONDS = 60.0  # Between two reports of a second agent.
+
+Handler = Callable[[MQTTMessage], None]
 
 
 class Publisher:
-    """Sends messages in the background, and reconnects by itself. `publish` never waits for the network.
+    """Sends messages in the background, and reconnects by itself. `publish` waits for neither network nor disk.
 
-    Paho is given one message at a time. Its own queue is unbounded, and after a reconnection it would resend old
-    states behind the current ones.
+    Without a `state_dir`, messages wait in memory only.
     """
 
     def __init__(
@@ -38,142 +43,164 @@ class Publisher:
         state_dir: Path | None = None,
         layout: Layout | None = None,
     ) -> None:
-        self._address = address
-        self._available = topics.available
-        # Guards all below. Never held while calling paho, which calls back with its own locks held.
+        settings, layout = settings or MqttSettings(), layout or Layout({}, {})
+        self._login = Login.read(address, settings)
+        self._topics = topics
+        self._outbox = Outbox(state_dir, int(settings.outbox_mb * 1e6), layout.privacy)
+        self._dispatcher = Dispatcher(self._outbox, topics, settings.max_payload_kb * 1000)
+        self._dispatcher.lay_out(layout)
+        # The same for every connection, so that a new one replaces its predecessor, but never another agent's.
+        self._id = f"sw{secrets.token_hex(8)}"
+        self._handlers: dict[str, Handler] = {
+            topics.instance.name: self._on_instance,
+            topics.available.name: self._on_available,
+        }
+        self._on_connect: list[Callable[[], None]] = []
         self._changed = threading.Condition()
-        self._outbox = Outbox()
-        self._connection: object | None = None
-        self._sending = False
-        self._delivered_mid: int | None = None
-        self._closed = False
+        self._link: Link | None = None
+        self._leaving = self._closed = False
         self._last_problem: str | None = None
-        self._sender = threading.Thread(target=self._send_until_closed, name="mqtt-sender", daemon=True)
-        self._client = self._make_client()
+        self._quiet_until = 0.0
 
     def __enter__(self) -> "Publisher":
-        self.publish(self._available, "online")
-        self._client.connect_async(self._address.host, self._address.port, KEEPALIVE_SECONDS)
-        self._client.loop_start()
-        self._sender.start()
+        self.publish(self._topics.available, "online")
+        self._dispatcher.start()
+        threading.Thread(target=self._stay_connected, name="mqtt-link", daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
         # A clean disconnection sends no will. `offline` goes last, since subscribers may stop listening at it.
-        flushed = self._flush()
-        if flushed:
-            self.publish(self._available, "offline")
-            flushed = self._flush()
+        self._leaving = True
+        if flushed := self._dispatcher.flush(FLUSH_SECONDS):
+            self.publish(self._topics.available, "offline")
+            flushed = self._dispatcher.flush(FLUSH_SECONDS)
         with self._changed:
-            self._closed = True
-            self._changed.notify_all()
-        self._sender.join()
-        if flushed:
-            self._client.disconnect()
-            self._client.loop_stop()
-        else:
-            logger.warning("%d messages never reached %s", self.backlog, self._address)
-            self._abandon()
+            link, self._link, self._closed = self._link, None, True
+            self._changed.notify_all()  # The link's thread may be stuck connecting, so it is not joined.
+        if link is not None:
+            (link.close if flushed else link.abort)()
+        self._dispatcher.stop()
+        self._outbox.close()
+        if waiting := len(self._outbox):
+            fate = "wait for the next start" if self._outbox.is_durable else "are lost"
+            logger.warning("%d messages have not reached %s, and %s", waiting, self._login.address, fate)
 
     @property
     def backlog(self) -> int:
         """Messages that the broker does not have yet."""
-        with self._changed:
-            return len(self._outbox) + self._sending
+        return self._dispatcher.backlog
 
     @property
     def dropped(self) -> int:
-        """Events and pictures lost to a full outbox."""
+        """Event messages and snapshots that were given up."""
         return self._outbox.dropped
 
     def publish(self, topic: Topic, payload: str | bytes) -> None:
-        with self._changed:
-            self._outbox.put(Letter(topic, payload))
-            self._changed.notify_all()
+        """A state that has not changed is not sent again; an empty one clears its topic."""
+        self._dispatcher.put(topic, payload.encode() if isinstance(payload, str) else payload)
 
-    def _make_client(self) -> Client:
-        client = Client(CallbackAPIVersion.VERSION2)
-        client.will_set(self._available.name, "offline", self._available.qos, self._available.retained)
-        client.reconnect_delay_set(max_delay=MAX_RETRY_SECONDS)
-        if self._address.username:
-            client.username_pw_set(self._address.username, self._address.password)
-        if self._address.tls:
-            client.tls_set()
-        client.on_socket_open = _send_without_delay
-        client.on_connect = lambda _client, _data, _flags, reason, _properties: self._on_connect(reason)
-        client.on_connect_fail = lambda *_: self._on_connect_fail()
-        client.on_disconnect = lambda *_: self._on_disconnect()
-        client.on_publish = lambda _client, _data, mid, _reason, _properties: self._on_delivered(mid)
-        return client
+    def lay_out(self, layout: Layout) -> None:
+        """Follow new settings. Call it once no camera works under the old ones."""
+        self._dispatcher.lay_out(layout)
 
-    def _flush(self) -> bool:
-        with self._changed:
-            return self._changed.wait_for(lambda: not self.backlog, FLUSH_SECONDS)
+    def repeat_states(self) -> None:
+        self._dispatcher.repeat_states()
 
-    def _abandon(self) -> None:
-        """Break the link, so that the broker sends the will. Paho's thread may be stuck connecting: do not join it."""
-        if isinstance(link := self._client.socket(), socket.socket):
-            with suppress(OSError):
-                link.shutdown(socket.SHUT_RDWR)
-        self._client.disconnect()
+    def subscribe(self, topic_filter: str, handler: Handler) -> None:
+        """Call before entering. The handler runs on the network's thread, and must not wait."""
+        self._handlers[topic_filter] = handler
 
-    def _send_until_closed(self) -> None:
-        while True:
+    def on_connect(self, callback: Callable[[], None]) -> None:
+        """Call before entering. The callback runs on each connection, before anything is sent."""
+        self._on_connect.append(callback)
+
+    def remember(self, name: str, value: str) -> None:
+        """Keep a small fact across restarts. It reaches the disk in the background."""
+        self._dispatcher.remember(name, value)
+
+    def recall(self, name: str) -> str | None:
+        return self._outbox.recall(name)
+
+    def _stay_connected(self) -> None:
+        pause = MIN_RETRY_SECONDS
+        while not self._closed:
+            began = time.monotonic()
+            try:
+                self._serve(Link(self._login, self._id, self._topics.available, self._on_message, self._wake))
+            except LinkError as cause:
+                self._report(str(cause))
+            except Exception:
+                logger.exception("The connection to %s failed", self._login.address)
+            if time.monotonic() - began > MAX_RETRY_SECONDS:
+                pause = MIN_RETRY_SECONDS
             with self._changed:
-                self._changed.wait_for(lambda: self._closed or (self._connection is not None and len(self._outbox)))
-                if self._closed:
-                    return
-                letter, connection = self._outbox.take(), self._connection
-                self._sending, self._delivered_mid = True, None
-            self._deliver(letter, connection)
+                self._changed.wait_for(lambda: self._closed, pause)
+            pause = min(2 * pause, MAX_RETRY_SECONDS)
 
-    def _deliver(self, letter: Letter, connection: object) -> None:
-        topic = letter.topic
-        mid = self._client.publish(topic.name, letter.payload, topic.qos, topic.retained).mid
-
-        def settled() -> bool:
-            # Paho resends QoS 1 on the next connection, but forgets QoS 0.
-            return self._delivered_mid == mid or (topic.qos == 0 and self._connection is not connection)
-
+    def _serve(self, link: Link) -> None:
+        """Use the link until it breaks, which raises `LinkError`, or until `__exit__` takes it over."""
         with self._changed:
-            self._changed.wait_for(lambda: self._closed or settled())
-            self._sending = not settled()
-            self._changed.notify_all()
-
-    def _on_delivered(self, mid: int) -> None:
-        with self._changed:
-            self._delivered_mid = mid
-            self._changed.notify_all()
-
-    def _on_connect(self, reason: ReasonCode) -> None:
-        if reason.is_failure:
-            self._report(f"it refused the connection ({reason}); check the user name and password")
+            is_wanted = not self._closed
+            self._link = link if is_wanted else None
+        if not is_wanted:
+            link.close()
             return
-        logger.info("Connected to %s", self._address)
+        try:
+            self._greet(link)
+            self._dispatcher.use(link)
+            with self._changed:
+                self._changed.wait_for(lambda: self._closed or link.problem)
+            if not self._closed:
+                raise LinkError(link.problem)
+        finally:
+            with self._changed:
+                is_ours, self._link = self._link is link, None
+            if is_ours:
+                self._dispatcher.use(None)
+                link.abort()
+
+    def _greet(self, link: Link) -> None:
+        logger.info("Connected to %s, over MQTT %s", self._login.address, "5" if link.urgent.mqtt5 else "3.1.1")
+        self._last_problem = None
+        for topic_filter in self._handlers:
+            if refusal := link.urgent.subscribe(topic_filter):
+                logger.warning("Cannot subscribe to %s: %s; check the broker's ACL", topic_filter, refusal)
+        link.urgent.send(self._topics.instance, self._id)
+        for callback in self._on_connect:
+            _call_guarded(callback)
+
+    def _wake(self) -> None:
         with self._changed:
-            self._connection, self._last_problem = object(), None
-            self._outbox.repeat_states()
             self._changed.notify_all()
 
-    def _on_connect_fail(self) -> None:
-        # Paho passes no cause, but calls this while it handles the exception.
-        self._report(str(sys.exc_info()[1]))
+    def _on_message(self, message: MQTTMessage) -> None:
+        for topic_filter, handler in self._handlers.items():
+            if topic_matches_sub(topic_filter, message.topic):
+                _call_guarded(handler, message)
 
-    def _on_disconnect(self) -> None:
-        with self._changed:
-            self._connection = None
-            self._changed.notify_all()
-        if not self._closed and self._last_problem is None:
-            self._report("the connection was closed")
+    def _on_instance(self, message: MQTTMessage) -> None:
+        """Each agent says its id on connecting, and answers another's, so that both learn of the clash."""
+        other, now = bytes(message.payload), time.monotonic()
+        if message.retain or other in (b"", self._id.encode()) or now < self._quiet_until:
+            return
+        self._quiet_until = now + _TWIN_SECONDS
+        logger.error("Another agent is publishing under %s/; give each its own device name", self._topics.root)
+        self.publish(self._topics.instance, self._id)
+
+    def _on_available(self, message: MQTTMessage) -> None:
+        # The will of the run before a power cut comes late, when the broker finally gives up on that connection.
+        if message.payload == b"offline" and not message.retain and not self._leaving:
+            self.repeat_states()
 
     def _report(self, problem: str) -> None:
         """Log a problem once, however many retries meet it."""
-        if problem != self._last_problem:
+        if problem != self._last_problem and not self._closed:
             self._last_problem = problem
-            logger.warning("Cannot publish to %s: %s. Still detecting, and retrying", self._address, problem)
+            logger.warning("Cannot publish to %s: %s. Still detecting, and retrying", self._login.address, problem)
 
 
-def _send_without_delay(_client: Client, _data: object, link: object) -> None:
-    # Nagle's algorithm would hold an event back until the mask before it was acknowledged, some 40 ms.
-    if isinstance(link, socket.socket):
-        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+def _call_guarded(callback: Callable[..., None], *arguments: object) -> None:
+    try:
+        callback(*arguments)
+    except Exception:
+        logger.exception("A callback failed")

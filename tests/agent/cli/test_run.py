@@ -61,7 +61,8 @@ def test_a_visit_reaches_a_subscriber_on_every_topic(broker, subscribe, start):
     subscriber.wait_for("available", b"offline")
     names = ("status", "motion", "tamper", "event", "objects", "mask", "snapshot", "stats")
     topics = {f"stillwatch/pi/door/{name}" for name in names}
-    assert {message.topic for message in subscriber.messages} == {"stillwatch/pi/available", *topics}
+    topics |= {f"stillwatch/pi/{name}" for name in ("available", "outbox", "instance")}
+    assert {message.topic for message in subscriber.messages} == topics
     begin, *_, end = (json.loads(event) for event in subscriber.payloads("event"))
     assert (begin["id"], end["reason"]) == (end["id"], "quiet")
     mask = decode_rle(begin["mask"]["counts"], *begin["mask"]["size"])

@@ -1,0 +1,63 @@
+"""Events and pictures that wait for the broker, and the edits that waiting makes to an event."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from agent.messages import format_time
+from agent.mqtt.clock import Moment
+from agent.mqtt.topics import Topic
+
+LATE_SECONDS = 2.0
+
+PICTURE = "picture"
+PROVISIONAL = "provisional"
+"""An `end` that is sent only if the agent dies before it has queued the real one."""
+
+
+@dataclass(eq=False, slots=True)
+class Letter:
+    key: str
+    topic: Topic
+    kind: str
+    """An event's type, `PICTURE` or `PROVISIONAL`."""
+    event: str
+    privacy: str
+    queued: Moment
+    size: int
+    payload: bytes | None
+    """None once it is on disk."""
+    attempts: int = 0
+
+
+def provisional_end(event: dict[str, Any]) -> bytes:
+    """The `end` that follows `event` if nothing else does."""
+    ending = {"event_type": "end", "seq": event["seq"] + 1, "reason": "crash", "trigger": None, "continues": None}
+    return _encode(event | ending | {"zones": [], "objects": [], "crossings": [], "mask": None})
+
+
+def without_mask(payload: bytes) -> bytes:
+    return _encode(json.loads(payload) | {"mask": None})
+
+
+def as_sent(payload: bytes, queued: Moment, now: Moment, limit: int) -> bytes:
+    """The event with its `delay` and its `time` put right, and without its bulky parts if it is over `limit` bytes."""
+    event = json.loads(payload)
+    if (age := queued.age(now)) >= LATE_SECONDS:
+        event["delay"] = round(age, 3)
+    if not queued.is_credible(now):
+        event["clock"] = "unset"
+    elif (step := queued.step(now)) and event.get("time"):
+        stamped = datetime.fromisoformat(event["time"].replace("Z", "+00:00"))
+        event |= {"time": format_time(stamped + timedelta(seconds=step)), "clock": "corrected"}
+    omissions: list[dict[str, Any]] = [{}, {"mask": None}, {"objects": [], "crossings": []}]
+    for omission in omissions:
+        event |= omission
+        if len(payload := _encode(event)) <= limit:
+            break
+    return payload
+
+
+def _encode(event: dict[str, Any]) -> bytes:
+    return json.dumps(event, separators=(",", ":")).encode()

@@ -1,0 +1,58 @@
+"""The pair of connections that an agent keeps to its broker."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from paho.mqtt.client import MQTTMessage
+
+from agent.mqtt.connection import Connection, Options
+from agent.mqtt.login import Login
+from agent.mqtt.topics import Topic
+
+KEEPALIVE_SECONDS = 30
+SMALL_BYTES = 4096
+
+_BULK_KEEPALIVE_SECONDS = 240  # A ping waits behind a picture, and the largest takes two minutes at 64 kbit/s.
+_HEADER_BYTES = 16
+
+
+class Link:
+    """MQTT cannot interrupt a message, so large ones have a connection of their own, where no OFF waits for them."""
+
+    def __init__(
+        self,
+        login: Login,
+        client_id: str,
+        available: Topic,
+        on_message: Callable[[MQTTMessage], None],
+        on_lost: Callable[[], None],
+    ) -> None:
+        with ExitStack() as stack:
+            # This one negotiates, since it has no will for a failed attempt to set off.
+            self.bulk = Connection.negotiate(login, Options(f"{client_id}b", _BULK_KEEPALIVE_SECONDS, on_lost=on_lost))
+            stack.callback(self.bulk.abort)
+            options = Options(f"{client_id}a", KEEPALIVE_SECONDS, (available, "offline"), on_message, on_lost)
+            self.urgent = Connection(login, options, mqtt5=self.bulk.mqtt5)
+            stack.pop_all()
+
+    @property
+    def problem(self) -> str | None:
+        """Why it is gone, once either connection is."""
+        return self.urgent.problem or self.bulk.problem
+
+    def room(self, topic: Topic) -> int:
+        """The largest payload that the broker says it takes."""
+        return self.bulk.max_packet - len(topic.name) - _HEADER_BYTES
+
+    def send(self, topic: Topic, payload: bytes) -> str | None:
+        """The broker's reason, if it refuses. Raises `LinkError`."""
+        is_urgent = len(payload) <= SMALL_BYTES and (topic.qos > 0 or topic.camera is None)
+        return (self.urgent if is_urgent else self.bulk).send(topic, payload)
+
+    def close(self) -> None:
+        self.bulk.close()
+        self.urgent.close()
+
+    def abort(self) -> None:
+        self.urgent.abort()
+        self.bulk.abort()

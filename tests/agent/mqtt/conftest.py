@@ -1,0 +1,14 @@
+import pytest
+
+from agent.mqtt import dispatcher, publisher
+
+
+@pytest.fixture(autouse=True)
+def _quick_retries(monkeypatch):
+    monkeypatch.setattr(publisher, "MIN_RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(dispatcher, "RETRY_SECONDS", 0.1)
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(publisher, "FLUSH_SECONDS", 0)

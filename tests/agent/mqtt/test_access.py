@@ -1,0 +1,113 @@
+import re
+import signal
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from agent.config import MqttSettings, Settings
+from agent.errors import UserError
+from agent.mqtt.probe import probe_broker
+from agent.mqtt.publisher import Publisher
+from agent.mqtt.topics import CameraTopics, DeviceTopics
+
+EXAMPLE = Path(__file__).parents[3] / "deploy/mosquitto"
+DEVICE = DeviceTopics("stillwatch", "pi")
+DOOR, YARD = CameraTopics(DEVICE, "door"), CameraTopics(DEVICE, "yard")
+
+
+@pytest.fixture
+def passwords(tmp_path):
+    path = tmp_path / "stillwatch.passwords"
+    path.write_text("pi:hunter2\nviewer:look\n")
+    subprocess.run(["mosquitto_passwd", "-U", path], check=True, capture_output=True)
+    return path
+
+
+@pytest.fixture
+def example(mosquitto, passwords, tmp_path, monkeypatch):
+    """Starts the example broker, and gives a function that probes it. Its files are also systemd credentials."""
+    (tmp_path / "certs").mkdir()
+    signed = "-CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1"
+    authority = "-addext keyUsage=keyCertSign"
+    for name, more in {"ca": authority, "other": authority, "broker": signed, "pi": signed}.items():
+        request = f"req -x509 -newkey ed25519 -nodes -subj /CN={name} -keyout {name}.key -out {name}.crt {more}"
+        subprocess.run(["openssl", *request.split()], cwd=tmp_path / "certs", check=True, capture_output=True)
+    (tmp_path / "certs/password").write_text("hunter2\n")
+    (tmp_path / "stillwatch.acl").write_text((EXAMPLE / "stillwatch.acl").read_text())
+    monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path / "certs"))
+
+    def probe(device="pi", **settings):
+        broker = replace(mosquitto.address, tls=True)
+        return probe_broker(Settings(device=device, mqtt=MqttSettings(**{"broker": broker} | settings)))
+
+    def start(*, certificates=False):
+        config = (EXAMPLE / "stillwatch.conf").read_text().replace("/etc/mosquitto", str(tmp_path))
+        config = re.sub(r"(?m)^#(?=\w)", "", config) if certificates else config
+        mosquitto.start(config.replace("listener 8883\n", ""))
+        return probe
+
+    return start
+
+
+def test_the_example_broker_needs_the_right_authority_password_and_name(example, mosquitto):
+    probe = example()
+    login = {"username": "pi", "password_file": "password", "ca_file": "ca.crt"}
+    assert "over MQTT 5" in probe(**login)
+    mistakes = [
+        ({"ca_file": "other.crt"}, "certificate is not trusted"),
+        ({"ca_file": None}, "certificate is not trusted"),
+        ({"broker": f"mqtts://localhost:{mosquitto.address.port}"}, "certificate is not trusted"),
+        ({"ca_file": "password"}, "cannot load mqtt.ca_file"),
+        ({"cert_file": "pi.crt", "key_file": "other.key"}, "cannot load mqtt.cert_file"),
+        ({"broker": mosquitto.address, "ca_file": None}, "needs mqtts://"),
+        ({"username": "viewer"}, "user name and password"),
+        ({"password_file": "hunter2"}, "cannot read a password file"),
+        ({"device": "porch"}, "ACL should allow stillwatch/porch/#"),
+    ]
+    for mistake, message in mistakes:
+        with pytest.raises(UserError, match=message) as raised:
+            probe(**login | mistake)
+        assert "hunter" not in str(raised.value)
+
+
+def test_a_client_certificate_stands_in_for_the_password(example, mosquitto, event, wait_until):
+    probe = example(certificates=True)
+    for wrong in ({}, {"cert_file": "other.crt", "key_file": "other.key"}):
+        with pytest.raises(UserError, match=r"cert_file|SSL"):
+            probe(ca_file="ca.crt", **wrong)
+    settings = MqttSettings(ca_file="ca.crt", cert_file="pi.crt", key_file="pi.key")
+    with Publisher(replace(mosquitto.address, tls=True), DEVICE, settings) as publisher:
+        publisher.publish(DOOR.event, event("tamper"))
+        publisher.publish(DOOR.snapshot, bytes(300_000))
+        wait_until(lambda: publisher.backlog == 0)
+    assert publisher.dropped == 0
+
+
+def test_a_password_is_used_and_never_shown(mosquitto, passwords, subscribe, impatient, wait_until, caplog):
+    address = replace(mosquitto.start(f"password_file {passwords}"), username="pi", password="hunter2")
+    subscriber = subscribe(address)
+    caplog.set_level("DEBUG")
+    with Publisher(replace(address, password="hunter3"), DEVICE):
+        wait_until(lambda: "check the user name and password" in caplog.text)
+    with Publisher(address, DEVICE):
+        subscriber.wait_for("available", b"online")
+    heard = [(each.topic, each.payload) for each in subscriber.messages]
+    assert "hunter" not in f"{caplog.text} {heard} {MqttSettings(broker=address)!r}"
+
+
+def test_events_that_an_acl_refuses_wait_and_hold_up_no_others(mosquitto, subscribe, event, tmp_path, caplog):
+    acl = tmp_path / "acl"
+    acl.write_text("topic read #\ntopic write stillwatch/pi/+\ntopic write stillwatch/pi/yard/#\n")
+    subscriber = subscribe(mosquitto.start(f"allow_anonymous true\nacl_file {acl}"))
+    with Publisher(mosquitto.address, DEVICE, state_dir=tmp_path) as publisher:
+        for seq, kind in enumerate(["start", *["update"] * 3, "end"]):
+            publisher.publish(DOOR.event, event(kind, seq=seq))
+        publisher.publish(YARD.event, event("tamper", "b"))
+        subscriber.wait_for("yard/event")
+        acl.write_text("topic readwrite #\n")
+        mosquitto.send_signal(signal.SIGHUP)
+        subscriber.wait_for("door/event", count=5)
+    assert [each["seq"] for each in subscriber.events()] == [0, 0, 1, 2, 3, 4]
+    assert caplog.text.count("check its ACL") == 1

@@ -1,0 +1,48 @@
+import sys
+
+from benchmarks.kills import audit, kill_repeatedly, kill_the_daemon
+
+BUSY_AGENT = """
+import itertools, json, pathlib, signal, sys, time, uuid
+from agent.mqtt.address import BrokerAddress
+from agent.mqtt.publisher import Publisher
+from agent.mqtt.topics import CameraTopics, DeviceTopics
+
+stopped = []
+signal.signal(signal.SIGTERM, lambda *_: stopped.append(True))
+device = DeviceTopics("stillwatch", "kills")
+door = CameraTopics(device, "door")
+with Publisher(BrokerAddress.parse(sys.argv[1]), device, state_dir=pathlib.Path("state")) as publisher:
+    publisher.publish(door.motion, "ON")
+    while not stopped:
+        name = uuid.uuid4().hex
+        for seq, kind in enumerate(["start", "update", "update", "end"]):
+            publisher.publish(door.event, json.dumps({"event_type": kind, "id": name, "seq": seq}))
+            time.sleep(0.01 * (kind != "end"))
+    publisher.publish(door.motion, "OFF")
+"""
+
+
+def test_fifty_kills_break_no_event(mosquitto, tmp_path):
+    address = mosquitto.start("allow_anonymous true\nset_tcp_nodelay true")
+    found = kill_repeatedly(address, [sys.executable, "-c", BUSY_AGENT, str(address)], tmp_path, 50, within=0.04)
+    assert (found["broken"], found["left_on"]) == (0, 0)
+    assert found["crash_ends"] >= 25
+
+
+def test_the_whole_daemon_ends_its_events_after_a_kill(mosquitto, tmp_path):
+    found = kill_the_daemon(mosquitto.start(), tmp_path, 2)
+    assert (found["broken"], found["left_on"]) == (0, 0)
+    assert found["crash_ends"] >= 1
+
+
+def test_the_audit_notices_a_missing_end_a_gap_and_a_second_end():
+    stories = {"open": "s", "gap": "s.e", "twice": "see", "good": "sue"}
+    kinds = {"s": "start", "u": "update", "e": "end"}
+    events = [
+        {"id": name, "seq": seq, "event_type": kinds[mark]}
+        for name, story in stories.items()
+        for seq, mark in enumerate(story)
+        if mark in kinds
+    ]
+    assert audit([*events, events[-1]]) == {"events": 4, "crash_ends": 0, "repeats": 1, "broken": 3}
