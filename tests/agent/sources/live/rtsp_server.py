@@ -1,0 +1,46 @@
+"""GStreamer's RTSP server on loopback, for the system's Python. It relays H.264 pictures from standard input.
+
+Arguments: the port, and optionally a user and a password. Each picture comes after its length, in four bytes.
+"""
+
+import sys
+import threading
+
+import gi
+
+gi.require_version("Gst", "1.0")
+gi.require_version("GstRtsp", "1.0")
+gi.require_version("GstRtspServer", "1.0")
+from gi.repository import GLib, Gst, GstRtsp, GstRtspServer  # noqa: E402
+
+Gst.init(None)
+port, *login = sys.argv[1:]
+inlets = []
+
+factory = GstRtspServer.RTSPMediaFactory()
+factory.set_launch(
+    "( appsrc name=inlet is-live=true do-timestamp=true format=time "
+    "caps=video/x-h264,stream-format=byte-stream,alignment=au ! rtph264pay name=pay0 pt=96 )"
+)
+factory.set_latency(0)
+factory.connect("media-configure", lambda _, media: inlets.append(media.get_element().get_by_name("inlet")))
+server = GstRtspServer.RTSPServer(address="127.0.0.1", service=port)
+server.get_mount_points().add_factory("/camera", factory)
+
+if login:
+    token, permissions, auth = GstRtspServer.RTSPToken(), GstRtspServer.RTSPPermissions(), GstRtspServer.RTSPAuth()
+    token.set_string("media.factory.role", "viewer")
+    for permission in ("access", "construct"):
+        permissions.add_permission_for_role("viewer", f"media.factory.{permission}", True)
+    factory.set_permissions(permissions)
+    auth.set_supported_methods(GstRtsp.RTSPAuthMethod.DIGEST)
+    auth.add_digest(*login, token)
+    server.set_auth(auth)
+
+server.attach(None)
+threading.Thread(target=GLib.MainLoop().run, daemon=True).start()
+print("listening", flush=True)
+while length := sys.stdin.buffer.read(4):
+    picture = sys.stdin.buffer.read(int.from_bytes(length, "big"))
+    for inlet in inlets:
+        inlet.emit("push-buffer", Gst.Buffer.new_wrapped(picture))
