@@ -34,7 +34,7 @@ class Camera:
     """A source and its pipeline. Building one reports a wrong model or source, and needs no broker."""
 
     def __init__(
-        self, name: str, settings: CameraSettings, stop: threading.Event, opener: SourceOpener, state_dir: Path | None
+        self, name: str, settings: CameraSettings, stop: threading.Event, opener: SourceOpener, state_dir: Path
     ) -> None:
         self.name = name
         self.stop = stop

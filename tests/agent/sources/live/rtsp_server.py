@@ -39,7 +39,7 @@ if login:
 
 server.attach(None)
 threading.Thread(target=GLib.MainLoop().run, daemon=True).start()
-print("listening", flush=True)
+print("listening", flush=True)  # noqa: T201
 while length := sys.stdin.buffer.read(4):
     picture = sys.stdin.buffer.read(int.from_bytes(length, "big"))
     for inlet in inlets:
