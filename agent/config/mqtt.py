@@ -6,6 +6,8 @@ from agent.config.names import Prefix
 from agent.config.table import Table
 from agent.mqtt.address import BrokerAddress
 
+DEFAULT_MAX_PAYLOAD_KB = 1000
+
 
 class MqttSettings(Table):
     """Where and how often to publish."""
@@ -22,7 +24,9 @@ class MqttSettings(Table):
     mask_interval: float = Field(default=0.2, ge=0, description="Seconds between masks, and objects, during motion.")
     stats_interval: float = Field(default=60.0, gt=0, description="Seconds between statistics.")
     outbox_mb: float = Field(default=64.0, ge=0.1, le=1e5, description="Megabytes that may wait for the broker.")
-    max_payload_kb: int = Field(default=1000, ge=16, le=250_000, description="Kilobytes in the largest message.")
+    max_payload_kb: int = Field(
+        default=DEFAULT_MAX_PAYLOAD_KB, ge=16, le=250_000, description="Kilobytes in the largest message."
+    )
 
     @field_validator("broker", mode="before")
     @classmethod

@@ -5,10 +5,11 @@ import zlib
 
 import cv2
 
+from agent.config.mqtt import DEFAULT_MAX_PAYLOAD_KB
 from agent.pipeline import Observation
 from agent.pipeline.drawing import draw_boxes
 
-JPEG_QUALITY = 85
+JPEG_QUALITIES = (85, 50, 20)
 PNG_KEYWORD = b"stillwatch"
 
 # Level 6 makes a mask a third of the size that OpenCV's default does, for a tenth of a millisecond more.
@@ -27,8 +28,11 @@ def mask_png(observation: Observation) -> bytes:
 
 
 def snapshot_jpeg(observation: Observation) -> bytes:
-    """The frame with its boxes, and its label in a comment."""
-    jpeg = cv2.imencode(".jpg", draw_boxes(observation), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
-    text = observation.label.to_json().encode()
+    """The frame with its boxes, and its label in a comment. A large one is made coarser, so that it can be sent."""
+    image, text = draw_boxes(observation), observation.label.to_json().encode()
     comment = struct.pack(">HH", _JPEG_COMMENT, len(text) + 2) + text
+    for quality in JPEG_QUALITIES:
+        jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+        if len(jpeg) + len(comment) <= 1000 * DEFAULT_MAX_PAYLOAD_KB:
+            break
     return jpeg[:_JPEG_HEADER_BYTES] + comment + jpeg[_JPEG_HEADER_BYTES:]

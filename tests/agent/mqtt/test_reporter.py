@@ -74,3 +74,10 @@ def test_the_last_snapshot_prefers_a_large_object_that_is_all_in_view(report, fi
     snapshot = Image.open(io.BytesIO(report(frames)["snapshot"][-1]))
     assert np.asarray(snapshot).shape == (48, 64, 3)
     assert json.loads(snapshot.info["comment"])["frame"] == 1
+
+
+def test_a_large_grainy_snapshot_is_made_coarser_until_it_can_be_sent(report, film):
+    frames = film("#", size=(2560, 1440))
+    frames[0].image[:] |= np.random.default_rng(0).integers(0, 100, (1440, 2560), np.uint8)
+    (snapshot,) = report(frames)["snapshot"]
+    assert (len(snapshot) <= 1_000_000, Image.open(io.BytesIO(snapshot)).size) == (True, (2560, 1440))
