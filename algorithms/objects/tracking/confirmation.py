@@ -16,6 +16,7 @@ _LIMIT_PER_SENSITIVITY = 4.0
 _NOVEL = 0.25
 _STARTING_SECONDS = 3.0  # Until then, nothing is known about the clutter.
 _CHANGING_LIGHT = (0.015, 0.045)
+_CLOUD = (0.12, 0.25)
 _LARGE = (0.008, 0.03)  # Shares of the picture between which no drop, flake or ripple is left.
 
 
@@ -23,7 +24,7 @@ class Circumstances(NamedTuple):
     relit: float
     """The model's mean correction for light."""
     watched: float
-    """Seconds since the tracker began."""
+    """Seconds since the tracker, or the model, began."""
     sensitivity: float
 
 
@@ -33,7 +34,7 @@ def judge(candidate: Candidate, now: Circumstances, look: Callable[[], float]) -
     clutter = max(_ramp(candidate.births, 1.5, 5.5), _ramp(candidate.visits, 0.8, 1.5), starting)
     light = _ramp(now.relit, *_CHANGING_LIGHT)
     trouble = max(clutter, light)
-    doubts = _doubts(candidate, clutter, light, starting)
+    doubts = _doubts(candidate, now.relit, clutter, light, starting)
     limit = _LIMIT + _LIMIT_PER_SENSITIVITY * (now.sensitivity - 0.5)
     measurements = candidate._asdict() | {"relit": now.relit}
     if trouble and sum(doubts.values()) < limit:
@@ -44,12 +45,12 @@ def judge(candidate: Candidate, now: Circumstances, look: Callable[[], float]) -
     return "", {name: round(value, 4) for name, value in (measurements | {"doubt": total}).items()}
 
 
-def _doubts(it: Candidate, clutter: float, light: float, starting: float) -> dict[str, float]:
+def _doubts(it: Candidate, relit: float, clutter: float, light: float, starting: float) -> dict[str, float]:
     trouble, large = max(clutter, light), _ramp(it.area, *_LARGE)
     # Cars and boats are flat, solid and fast too. They clear themselves by their size and by going on.
-    small, journey = 1 - 0.7 * large, large * min(_excess(it.distance, 2), 1)
+    small, journey = 1 - 0.7 * large, large * min(_excess(it.distance, 2), 1) * _ramp(it.seconds, 0.7, 1.3)
     shape = 3 * min(_excess(it.aspect, 1), 1) + 6 * max(it.fill - 0.6, 0)
-    strand = 22 * max(0.35 - it.fill, 0)
+    strand = 22 * max(0.35 - it.fill, 0) + 1.5 * _excess(it.aspect, 3)
     # A patch of sun grows where it is, as someone who comes straight at the camera does.
     stationary = 3.5 * min(3 * light, 1) * (it.distance < 0.2) + 2 * clutter * (it.speed < 0.2)
     falling = 2 * min(_excess(it.speed, 2.5), 1.5) + 1.5 * min(abs(it.fall), 2)
@@ -57,10 +58,12 @@ def _doubts(it: Candidate, clutter: float, light: float, starting: float) -> dic
     return {
         "too_brief": 1.5 * _excess(1, max(it.seconds, 0.2)) + 2.5 * starting,
         "in_place": 0.5 * math.log(1 / min(max(it.distance, 0.3), 2)) + stationary - journey,
-        "erratic": 5 * it.wobble + 2 * it.leap,
+        "erratic": 5 * it.wobble + 2 * it.leap + 9 * max(it.leap - 0.62, 0),
         "clutter": births * (1 - 0.3 * large) + 1.5 * _excess(it.visits, 0.8) + trouble * (small * shape + strand),
         "weather": clutter * (small * falling + 2 * _excess(0.003, it.area)),
-        "light": 0.3 * light + (2 * light + clutter) * min(_excess(it.area, _LARGE[1]), 1),
+        "light": 0.3 * light
+        + 1.5 * large * _ramp(relit, *_CLOUD)
+        + (2 * light + clutter) * min(_excess(it.area, _LARGE[1]), 1),
     }
 
 

@@ -20,6 +20,7 @@ MAX_TRACKS = 64
 """Only so many of the largest blobs are followed, which bounds the time of a frame."""
 
 _SMALLEST_FOLLOWED = 1 / 3  # Of `min_area`: specks show that there is clutter, and objects enter as specks.
+_HEAD_START = 1.0
 _LONGEST_STEP = 3.0  # Seconds. No velocity predicts across more.
 
 
@@ -95,6 +96,10 @@ class Tracker:
 
     def update(self, t: float, image: Image, mask: Mask, diagnostics: Diagnostics | None = None) -> Sequence[Track]:
         """The confirmed tracks after the frame at `t` seconds, oldest first."""
+        if diagnostics and diagnostics.relearning:
+            # What a new model takes for foreground is as doubtful as at the start, though the clutter is known.
+            self._watched[...] = min(float(self._watched), _HEAD_START)
+            self._tracks["alive"] &= self._tracks["id"] > 0
         if diagnostics and (diagnostics.unusable or diagnostics.relearning):
             return self._confirmed
         elapsed = 0.0 if self._time is None else min(max(t - self._time, 0.0), _LONGEST_STEP)
