@@ -19,7 +19,7 @@ def compile_kernels(config: SettingsFile = None) -> None:
     for name, camera in settings.cameras.items():
         try:
             samples.append((camera, likely_frame(camera, connect=True)))
-        except UserError as cause:
+        except UserError as cause:  # noqa: PERF203
             logger.warning("%s: compiling for a colour camera, since it cannot be read now: %s", name, cause)
             samples.append((camera, colour_frame(camera)))
     if not samples:

@@ -1,0 +1,26 @@
+import pytest
+
+from agent.service.trial import Trial
+from tests.agent.recordings import square_images, write_video
+
+
+def test_every_part_is_tried_although_one_fails(stillwatch, mosquitto, tmp_path):
+    video = write_video(tmp_path / "a.mp4", square_images())
+    config = tmp_path / "settings.toml"
+    good = f"[mqtt]\nbroker = '{mosquitto.start()}'\n[cameras.yard]\nsource = '{video}'\n"
+    config.write_text(good)
+    result = stillwatch("check", "--config", config)
+    assert (result.status, "96x64, 3 bands, 10 fps" in result.out) == (0, True)
+    mosquitto.kill()
+    config.write_text(f"[cameras.door]\nsource = 'absent.mp4'\n{good}")
+    result = stillwatch("check", "--config", config)
+    assert [line.split()[0] for line in result.out.splitlines()] == ["ok", "FAILED", "FAILED", "ok"]
+    assert (result.status, "broker, camera door" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("size", "reading", "advised"),
+    [((1920, 1080), 0.005, True), ((1920, 1080), 0.0005, False), ((640, 480), 0.005, False)],
+)
+def test_a_substream_is_suggested_when_decoding_a_large_picture_dominates(size, reading, advised):
+    assert ("substream" in "".join(Trial(size, (384, 216), 3, 10, reading, 0.001).advice())) == advised
