@@ -7,6 +7,7 @@ import numpy as np
 from av.video.reformatter import Interpolation, VideoReformatter
 
 from agent.sources.frame import Frame, Size, WorkingSize
+from agent.sources.halving import can_halve, halve
 from algorithms.arrays import Image
 
 
@@ -32,10 +33,13 @@ class PictureConverter:
 
     def _convert(self, picture: av.VideoFrame, size: Size, reformatter: VideoReformatter) -> Image:
         width, height = self._turned(size)
-        converted = reformatter.reformat(
-            picture, width, height, self._format, interpolation=Interpolation.AREA, threads=1
-        )
-        return np.ascontiguousarray(np.rot90(converted.to_ndarray(), self._quarter_turns))
+        if can_halve(picture, (width, height)):
+            image = halve(picture)
+        else:
+            image = reformatter.reformat(
+                picture, width, height, self._format, interpolation=Interpolation.AREA, threads=1
+            ).to_ndarray()
+        return np.ascontiguousarray(np.rot90(image, self._quarter_turns) if self._quarter_turns else image)
 
     def _turned(self, size: Size) -> Size:
         return (size[1], size[0]) if self._quarter_turns % 2 else size

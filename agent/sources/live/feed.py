@@ -59,7 +59,9 @@ class Feed(Source):
 
     @property
     def is_stalled(self) -> bool:
-        return len(self.absent) == len(self._sources)
+        """Whether no frame can be made: all sources are absent, or the first, which defines the picture, never came."""
+        absent = self.absent
+        return len(absent) == len(self._sources) or (self._sources[0].name in absent and not self._readers[0].recent)
 
     def wake(self) -> None:
         """Make `poll` return now. Any thread may call it."""

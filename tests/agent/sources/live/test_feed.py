@@ -108,6 +108,13 @@ def test_a_stack_starts_without_a_source_that_never_came(wait_until):
         assert feed.poll().image[0, 0].tolist() == [3, 2]
 
 
+def test_a_stack_whose_first_source_never_came_is_stalled():
+    with connected(Scripted(timeout=0.2), thermal := Scripted()) as feed:
+        thermal.send(1)
+        with pytest.raises(UserError, match="no frame has come"):
+            next(iter(feed))
+
+
 def test_a_stack_pairs_by_capture_time_and_not_by_arrival(monkeypatch):
     now = [0.0]
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
