@@ -31,9 +31,10 @@ def read_secret(path_or_credential_name: str) -> str:
     if len(content) > MAX_SECRET_BYTES:
         raise UserError(f"a password file is over {MAX_SECRET_BYTES} bytes long; it should hold the password alone")
     try:
-        text = content.decode("utf-8-sig").strip("\r\n")
+        lines = [line.decode("utf-8-sig") for line in content.splitlines()]
     except UnicodeDecodeError:
         raise UserError("a password file is not UTF-8 text; save it as UTF-8") from None
-    if not text.strip() or any(character in text for character in "\r\n\0"):
+    lines = [line for line in lines if line.strip()]
+    if len(lines) != 1 or "\0" in lines[0]:
         raise UserError("a password file should hold one line of UTF-8 text: the password alone")
-    return text
+    return lines[0]

@@ -4,7 +4,7 @@ from agent.config.secrets import read_secret
 from agent.errors import UserError
 
 
-@pytest.mark.parametrize("content", [b"p w", b"p w\n", b"\xef\xbb\xbfp w\r\n", b"\np w\n\n"])
+@pytest.mark.parametrize("content", [b"p w", b"p w\n", b"\xef\xbb\xbfp w\r\n", b"\np w\n  \n"])
 def test_a_secret_is_read_however_its_line_ends(tmp_path, monkeypatch, content):
     (tmp_path / "secret").write_bytes(content)
     monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
