@@ -27,6 +27,7 @@ _PASSES = {
     "evidence._learn": 1,
     "colour._compare": 1,
     "colour._learn": 1,
+    "glance._count_changes": 1,
     "history._watch": 1,
     "history._age": 1,
     "mrf._edge_weights": 1,
@@ -40,7 +41,7 @@ def _kernel_sources() -> dict[str, str]:
     from algorithms.synthetic import Scene, Walker
 
     model = create("adaptive")
-    for t, frame, _ in Scene(walkers=[Walker.crossing(0.2, 2)]).frames(1):
+    for t, frame, _ in Scene(fps=5, walkers=[Walker.crossing(0.2, 2)]).frames(15):
         model.apply(frame, t)
     sources = {}
     for name in _PASSES:

@@ -69,7 +69,7 @@ class _Bright:
 
 
 def _scene(like: Image) -> Iterator[Image]:
-    """A still view; something comes and stays; the camera is nudged; its lens is covered."""
+    """A still view; something comes and stays until the scene is idle; the camera is nudged; its lens is covered."""
     height, width = like.shape[:2]
     white = np.iinfo(like.dtype).max if like.dtype.kind == "u" else 1.0
     tiles = np.random.default_rng(0).uniform(0.1, 0.5, (30, 40)).astype(np.float32)
@@ -86,5 +86,6 @@ def _scene(like: Image) -> Iterator[Image]:
         light, left = view.copy(), min(step, 10) * width // 25
         light[height // 3 : 2 * height // 3, left : left + width // 8] = 0.95
         yield picture(light)
+    yield from (picture(light) for _ in range(20))
     yield from (picture(np.roll(view, 3, axis=1)) for _ in range(4))
     yield from (picture(view[::-1, ::-1] / 8) for _ in range(4))

@@ -9,7 +9,7 @@ from numpy import float32 as f32
 from numpy import uint64 as u64
 
 from algorithms.arrays import Array, Floats, Image
-from algorithms.background.adaptive.grid import Cells
+from algorithms.background.adaptive.grid import Cells, Grid
 from algorithms.jit import finite_kernel
 
 MID_GREY = f32(128)
@@ -73,11 +73,11 @@ class Bands:
         """A pixel's luma is factors·values + offset."""
         return self.weight * self.gain, float(self.weight @ self.offset)
 
-    def pool(self, cube: Image, shift: tuple[int, int], cells: Cells) -> None:
-        """Fill `cells.bands` and `cells.luma`, from a frame whose view is `shift` pixels from the model's."""
+    def pool(self, cube: Image, shift: tuple[int, int], grid: Grid, levels: Floats, luma: Floats) -> None:
+        """Fill the planes `levels` and `luma`, from a frame whose view is `shift` pixels from the model's."""
         rows = cube.reshape(len(cube), -1)
-        pool = pooling_kernel(cube.shape[2], cells.grid.cell, cube.itemsize == 1)
-        pool(rows, *shift, self.gain, self.offset, self.weight, cells.grid.columns, cells.bands, cells.luma)
+        pool = pooling_kernel(cube.shape[2], grid.cell, cube.itemsize == 1)
+        pool(rows, *shift, self.gain, self.offset, self.weight, grid.columns, levels, luma)
 
     def keep_in_range(self, cells: Cells, elapsed: float) -> None:
         """Follow dawn, dusk and a thermal sensor's drift, where the type does not say what white is."""

@@ -78,7 +78,7 @@ class Evidence:
         self._grid, self._tuning = grid, tuning
         self.noise, self._texture_noise = grid.planes(2)
         """The usual luma and texture residuals."""
-        self._flicker = grid.plane()
+        self.flicker = grid.plane()
         """The usual change from frame to frame. It is near a median, so traffic hardly moves it."""
         self.liveliness = grid.plane()
         """Water, leaves and webs: how far the flicker around a cell exceeds the sensor's."""
@@ -88,7 +88,7 @@ class Evidence:
         return {
             "noise": self.noise,
             "texture_noise": self._texture_noise,
-            "flicker": self._flicker,
+            "flicker": self.flicker,
             "liveliness": self.liveliness,
         }
 
@@ -96,7 +96,7 @@ class Evidence:
         return list(self.learned().values())
 
     def start(self) -> None:
-        self.noise[:], self._texture_noise[:], self._flicker[:] = _FIRST_NOISE, _FIRST_TEXTURE_NOISE, _FIRST_NOISE
+        self.noise[:], self._texture_noise[:], self.flicker[:] = _FIRST_NOISE, _FIRST_TEXTURE_NOISE, _FIRST_NOISE
         self.liveliness[:] = 0
 
     def survey(self, cells: Cells, mean: Floats) -> Survey:
@@ -110,12 +110,12 @@ class Evidence:
         """Fill `cells.score`."""
         _weigh(
             cells.luma, cells.previous, cells.expected, mean, cells.texture, cells.relief, cells.colour,
-            cells.foreground, self.noise, self._texture_noise, self._flicker, self.liveliness, survey,
+            cells.foreground, self.noise, self._texture_noise, self.flicker, self.liveliness, survey,
             leanings, shadow, self._tuning, cells.score,
         )  # fmt: skip
 
     def find_lively_cells(self, grain: float) -> None:
-        np.maximum(self._flicker - f32(1.5 * grain + 0.3), 0, out=self._scratch)
+        np.maximum(self.flicker - f32(1.5 * grain + 0.3), 0, out=self._scratch)
         cv2.blur(self._grid.picture(self._scratch), (7, 7), self._grid.picture(self.liveliness))
 
     def learn(self, cells: Cells, rates: tuple[float, float, float]) -> None:
@@ -128,7 +128,7 @@ class Evidence:
             rates,
             self.noise,
             self._texture_noise,
-            self._flicker,
+            self.flicker,
             cells.restless,
         )
 

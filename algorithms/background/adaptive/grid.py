@@ -103,7 +103,7 @@ class Cells:
 
     def learned(self) -> dict[str, Array]:
         """What the next frame, or a picture of the scene, needs of this one."""
-        return {"luma": self.luma, "expected": self.expected, "foreground": self.foreground, "held": self.held}
+        return {name: getattr(self, name) for name in ("bands", "luma", "expected", "foreground", "held")}
 
     def hold(self, protected: Flags) -> None:
         """Fill `held` for the next frame."""

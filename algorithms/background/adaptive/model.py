@@ -84,7 +84,11 @@ class Adaptive(OnlineModel):
         if not self._started:
             scene.start(cube)
             self._started = True
-        survey, onset = scene.compare(cube, elapsed, 4 ** (self._sensitivity - 0.5))
+        gain = 4 ** (self._sensitivity - 0.5)
+        if scene.can_skip(cube, elapsed, gain):
+            return np.zeros(cube.shape[:2], np.uint8)
+        elapsed, scene.progress.skipped_seconds = elapsed + scene.progress.skipped_seconds, 0.0
+        survey, onset = scene.compare(cube, elapsed, gain)
         verdict = self._continuity.judge(survey, onset, scene.shift, scene.progress.lessons, elapsed)
         self._diagnostics = Diagnostics(scene.light.gain, scene.shift, relit=survey.relit)
         if verdict is Verdict.SKIP:

@@ -10,6 +10,7 @@ from algorithms.arrays import Array, Floats, Image, Mask
 from algorithms.background.adaptive.bands import Bands
 from algorithms.background.adaptive.colour import Colour, ColourTuning
 from algorithms.background.adaptive.evidence import Evidence, EvidenceTuning, Leanings
+from algorithms.background.adaptive.glance import Glance
 from algorithms.background.adaptive.grid import DARK, Cells, Flags, Grid
 from algorithms.background.adaptive.history import History, HistoryTuning
 from algorithms.background.adaptive.light import Light, LightTuning
@@ -24,6 +25,8 @@ _NO_SHIFT = (0, 0)
 _OUT_OF_VIEW_SCORE = -UNIT // 8
 _LESSON_SECONDS = 0.15  # The scene changes slowly, so learning from every frame would only cost time.
 _FIRST_LESSONS = 25  # Except at the start, when every frame counts.
+_IDLE_SECONDS = 0.3  # Glances begin after so long without a find, so that a restless scene pays for few.
+_LONGEST_SKIP = 0.45
 _FASTEST_RATE = 0.1
 _LESSONS_PER_LANDMARKS, _LESSONS_PER_LIVELINESS = 16, 4
 _RELIT_SECONDS = 4.0
@@ -67,10 +70,13 @@ class Progress:
     unlearned_seconds: float = 0.0
     relit: float = 0.0
     """The largest recent correction for light."""
+    idle_seconds: float = 0.0
+    """For which nothing has been found, and no glance has seen a change."""
+    skipped_seconds: float = 0.0
 
 
 class LearnedScene:
-    """Call `start` with a first frame. For each frame, `compare`, then either `reject`, or `segment` and `learn`."""
+    """After `start`, each frame that it cannot skip gets `compare`, and then `reject`, or `segment` and `learn`."""
 
     def __init__(self, shape: tuple[int, ...], thermal: tuple[int, ...], tuning: Tuning) -> None:
         height, width, bands = shape
@@ -86,6 +92,7 @@ class LearnedScene:
         self._colour = Colour(grid, bands, tuning.colour)
         self._shadows = Shadows(tuning.shadows)
         self._evidence = Evidence(grid, tuning.evidence)
+        self._glance = Glance(self.cells)
         self._mrf = Mrf(grid, tuning.mrf)
         self._history = History(grid, tuning.history)
         self._regions = Regions(grid, self._history, self._colour.tint, self._bands.thermal, tuning.regions)
@@ -103,7 +110,7 @@ class LearnedScene:
         cells = self.cells
         self.progress, self.shift = Progress(), _NO_SHIFT
         self._bands.calibrate(cube)
-        self._bands.pool(cube, _NO_SHIFT, cells)
+        self._pool(cube, _NO_SHIFT)
         cells.foreground[:] = cells.held[:] = 0
         cells.absorbed[:] = 1
         cells.expected[:] = cells.luma
@@ -120,14 +127,25 @@ class LearnedScene:
         if region is not None:
             self._grid.cover(region, self._protected)
 
+    def can_skip(self, cube: Image, elapsed: float, gain: float) -> bool:
+        """Whether the scene is idle and this frame is like the last. If so, its time is kept for the next."""
+        progress = self.progress
+        if progress.idle_seconds < _IDLE_SECONDS or progress.skipped_seconds + elapsed > _LONGEST_SKIP:
+            return False
+        if self._glance.sees_change(cube, self._bands, self.cells, self._evidence.flicker, gain):
+            progress.idle_seconds = 0.0
+            return False
+        progress.skipped_seconds += elapsed
+        return True
+
     def compare(self, cube: Image, elapsed: float, gain: float) -> tuple[Survey, Onset]:
         """Align the frame, fit the light to it, and measure what is left."""
         cells, mean = self.cells, self.light.mean
         cells.luma, cells.previous = cells.previous, cells.luma
-        self._bands.pool(cube, _NO_SHIFT, cells)
+        self._pool(cube, _NO_SHIFT)
         self.shift = self._registration.shift(cells, mean)
         if self.shift != _NO_SHIFT:
-            self._bands.pool(cube, self.shift, cells)
+            self._pool(cube, self.shift)
             self._grid.fill_out_of_view(cells.held, self.shift, 1)
         self.light.predict(cells, self._evidence.noise, float(self._bands.ceiling))
         survey = self._evidence.survey(cells, mean)
@@ -143,7 +161,7 @@ class LearnedScene:
         self.light.forget_frame()
         self._colour.forget_frame()
         self.cells.expected[:] = self.light.mean
-        self.shift = _NO_SHIFT
+        self.shift, self.progress.idle_seconds = _NO_SHIFT, 0.0
 
     def segment(self, cube: Image, elapsed: float, hold: float, upheaval: bool) -> Mask:
         cells, grid, noise = self.cells, self._grid, self._evidence.noise
@@ -151,7 +169,10 @@ class LearnedScene:
             self._history.doubt_onset(cells)
         cells.absorbed.fill(0)
         self._history.watch(cells, elapsed)
-        if self._mrf.label(cells):
+        found = self._mrf.label(cells)
+        busy = found or self.shift != _NO_SHIFT or self._youth
+        self.progress.idle_seconds = 0.0 if busy else self.progress.idle_seconds + elapsed
+        if found:
             self._regions.clean(cells, self.progress.relit * (self.shift == _NO_SHIFT))
         if (
             self._history.age(cells, noise, self._protected, elapsed, hold)
@@ -209,7 +230,7 @@ class LearnedScene:
         cells.absorbed[:] = (cells.held == 0) | self._history.arrived_and_stayed(seconds)
         grid.fill_out_of_view(cells.absorbed, (-self.shift[0], -self.shift[1]), 1)
         self.shift = _NO_SHIFT
-        self._bands.pool(cube, _NO_SHIFT, cells)
+        self._pool(cube, _NO_SHIFT)
         self.light.predict(cells, self._evidence.noise, float(self._bands.ceiling))
         self._absorb(cube, 1.0)
         self._registration.choose_landmarks(self.light.mean)
@@ -233,6 +254,9 @@ class LearnedScene:
 
     def _lesson_due(self, elapsed: float) -> bool:
         return self.progress.unlearned_seconds + elapsed >= _LESSON_SECONDS or self.progress.lessons < _FIRST_LESSONS
+
+    def _pool(self, cube: Image, shift: tuple[int, int]) -> None:
+        self._bands.pool(cube, shift, self._grid, self.cells.bands, self.cells.luma)
 
     def _absorb(self, cube: Image, rate: float) -> None:
         self.light.absorb(self.cells, rate)

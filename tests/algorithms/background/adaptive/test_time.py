@@ -134,3 +134,13 @@ def test_says_when_it_skips_and_when_it_relearns():
     (relearned,) = [t for t, note in notes.items() if note.relearning]
     assert 2 < relearned < 2.6
     assert [t for t, note in notes.items() if note.unusable] == [t for t in notes if 2 <= t < relearned]
+
+
+@pytest.mark.parametrize("bands", [[0, 1, 2], [1]])
+def test_an_idle_model_misses_no_frame_of_a_small_object(bands):
+    model = create("adaptive")
+    for index, (t, frame, _) in enumerate(Scene(size=SIZE).frames(24)):
+        appears = t > 15 and index % 53 == 0
+        if appears:
+            frame[110:118, 60:68, bands] = 255
+        assert model.apply(frame, t).any() == appears
