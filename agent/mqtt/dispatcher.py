@@ -34,7 +34,8 @@ class Dispatcher:
         self._outbox = outbox
         self._topics = topics
         self._max_payload = max_payload
-        self._changed = threading.Condition()  # Guards all below. Never held while waiting for the disk or the broker.
+        lock = threading.RLock()
+        self._changed = threading.Condition(lock)  # Guards all below. Never held while waiting for disk or broker.
         self._states = RetainedStates(outbox)
         self._live: dict[Topic, bytes] = {}
         self._link: Link | None = None
@@ -44,15 +45,22 @@ class Dispatcher:
         self._busy = 0
         self._closed = False
         lanes = {"states": self._next_state, "events": self._next_event, "pictures": self._next_picture}
+        lanes["disk"] = self._next_write
+        self._bells = {choose: threading.Condition(lock) for choose in lanes.values()}
+        self._idle: set[Callable[[], _Job | None]] = set()
         self._threads = [
             threading.Thread(target=self._work, args=(choose,), name=f"mqtt-{name}", daemon=True)
-            for name, choose in (lanes | {"disk": self._next_write}).items()
+            for name, choose in lanes.items()
         ]
 
     @property
     def backlog(self) -> int:
         with self._changed:
             return len(self._states.unsent) + len(self._outbox) + len(self._live)
+
+    @property
+    def is_alive(self) -> bool:
+        return all(thread.is_alive() for thread in self._threads)
 
     def start(self) -> None:
         self._report_health()
@@ -63,7 +71,7 @@ class Dispatcher:
         """Close the link first: a thread may be waiting for it."""
         with self._changed:
             self._closed = True
-            self._changed.notify_all()
+            self._wake()
         for thread in self._threads:
             thread.join()
 
@@ -76,24 +84,24 @@ class Dispatcher:
             else:
                 self._outbox.put(topic, payload)
                 self._report_health()
-            self._changed.notify_all()
+            self._wake()
 
     def lay_out(self, layout: Layout) -> None:
         with self._changed:
             self._states.lay_out(layout)
             self._outbox.set_privacy(layout.privacy)
             self._live = {topic: payload for topic, payload in self._live.items() if topic.camera is None}
-            self._changed.notify_all()
+            self._wake()
 
     def remember(self, name: str, value: str) -> None:
         with self._changed:
             self._outbox.remember(name, value)
-            self._changed.notify_all()
+            self._wake()
 
     def repeat_states(self) -> None:
         with self._changed:
             self._states.repeat()
-            self._changed.notify_all()
+            self._wake()
 
     def use(self, link: Link | None) -> None:
         with self._changed:
@@ -105,6 +113,13 @@ class Dispatcher:
         """Whether the broker got everything in time."""
         with self._changed:
             return self._changed.wait_for(lambda: not self.backlog and not self._busy, seconds)
+
+    def _wake(self) -> None:
+        """Only the threads that now have a job: a switch of threads costs more than looking on their behalf."""
+        for choose in [choose for choose in self._idle if self._closed or choose()]:
+            self._idle.remove(choose)
+            self._bells[choose].notify()
+        self._changed.notify_all()
 
     def _work(self, choose: Callable[[], _Job | None]) -> None:
         while job := self._await_job(choose):
@@ -118,7 +133,7 @@ class Dispatcher:
             with self._changed:
                 self._busy -= 1
                 self._report_health()
-                self._changed.notify_all()
+                self._wake()
 
     def _await_job(self, choose: Callable[[], _Job | None]) -> _Job | None:
         with self._changed:
@@ -129,7 +144,9 @@ class Dispatcher:
                     self._busy += 1
                     return job
                 deadlines = [until - now for until in (*self._held.values(), self._next_sync) if until > now]
-                self._changed.wait(min(deadlines, default=None))
+                self._idle.add(choose)
+                self._bells[choose].wait(min(deadlines, default=None))
+                self._idle.discard(choose)
         return None
 
     def _usable_link(self) -> Link | None:
@@ -158,9 +175,7 @@ class Dispatcher:
             return None
         if letter := self._outbox.first(Delivery.PICTURE, self._held):
             return partial(self._send_letter, link, letter)
-        if topic := next(iter(self._live), None):
-            return partial(self._send_live, link, topic, self._live.pop(topic))
-        return None
+        return partial(self._send_live, link) if self._live else None
 
     def _next_write(self) -> _Job | None:
         return self._write if self._outbox.needs_sync and time.monotonic() >= self._next_sync else None
@@ -196,7 +211,11 @@ class Dispatcher:
         else:
             letter.attempts = min(letter.attempts, 1)  # It was answered, so its size did not break the link.
 
-    def _send_live(self, link: Link, topic: Topic, payload: bytes) -> None:
+    def _send_live(self, link: Link) -> None:
+        with self._changed:
+            if (topic := next(iter(self._live), None)) is None:
+                return
+            payload = self._live.pop(topic)
         if len(payload) <= min(self._max_payload, link.room(topic)):
             link.send(topic, payload)
         else:

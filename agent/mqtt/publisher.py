@@ -61,11 +61,12 @@ class Publisher:
         self._leaving = self._closed = False
         self._last_problem: str | None = None
         self._quiet_until = 0.0
+        self._thread = threading.Thread(target=self._stay_connected, name="mqtt-link", daemon=True)
 
     def __enter__(self) -> "Publisher":
         self.publish(self._topics.available, "online")
         self._dispatcher.start()
-        threading.Thread(target=self._stay_connected, name="mqtt-link", daemon=True).start()
+        self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -84,6 +85,11 @@ class Publisher:
         if waiting := len(self._outbox):
             fate = "wait for the next start" if self._outbox.is_durable else "are lost"
             logger.warning("%d messages have not reached %s, and %s", waiting, self._login.address, fate)
+
+    @property
+    def is_alive(self) -> bool:
+        """Whether all its threads are running. An absent broker does not count."""
+        return self._thread.is_alive() and self._dispatcher.is_alive
 
     @property
     def backlog(self) -> int:

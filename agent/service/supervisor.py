@@ -1,9 +1,10 @@
-"""Watches over the cameras' threads."""
+"""Watches over the threads of the cameras and the publisher."""
 
 import logging
 from concurrent.futures import Executor
 
 from agent.errors import UserError
+from agent.mqtt.publisher import Publisher
 from agent.service.notify import Notifier
 from agent.service.worker import Worker
 from algorithms.background import ModelError
@@ -16,7 +17,8 @@ MAX_ABANDONED_READS = 8
 class Supervisor:
     """Runs each worker in a thread. One that fails does not stop the others."""
 
-    def __init__(self, workers: dict[str, Worker], threads: Executor, notifier: Notifier) -> None:
+    def __init__(self, workers: dict[str, Worker], threads: Executor, notifier: Notifier, publisher: Publisher) -> None:
+        self._publisher = publisher
         self._workers = workers
         self._notifier = notifier
         self._running = {name: threads.submit(worker.run) for name, worker in workers.items()}
@@ -30,6 +32,8 @@ class Supervisor:
                 if self._running:
                     is_bug = not isinstance(error, UserError | ModelError)
                     logger.error("%s stopped: %s", name, error, exc_info=error if is_bug else None)
+        if self._running and not self._publisher.is_alive:
+            raise UserError("a thread of the publisher has died, and only a restart brings it back")
         is_stuck = False
         for name in self._running:
             worker = self._workers[name]

@@ -13,6 +13,8 @@ import numpy as np
 import pytest
 
 from agent.errors import UserError
+from agent.mqtt.publisher import Publisher
+from agent.mqtt.topics import DeviceTopics
 from agent.service.locations import default_state_dir
 from agent.service.notify import Notifier
 from agent.service.supervisor import Supervisor
@@ -111,11 +113,26 @@ def test_a_reload_takes_good_settings_and_keeps_the_old_ones_for_bad(service, sy
 def test_reads_that_hang_for_good_end_the_daemon():
     worker = SimpleNamespace(run=None, abandoned_reads=7, stalled_for=lambda: 0)
     threads = SimpleNamespace(submit=lambda _: SimpleNamespace(done=lambda: False))
-    supervisor = Supervisor({"door": worker}, threads, Notifier())
+    supervisor = Supervisor({"door": worker}, threads, Notifier(), SimpleNamespace(is_alive=True))
     assert supervisor.look()
     worker.abandoned_reads += 1
     with pytest.raises(UserError, match="door"):
         supervisor.look()
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+@pytest.mark.parametrize("part", ["dispatcher.Dispatcher._await_job", "publisher.Publisher._stay_connected"])
+def test_a_dead_thread_of_the_publisher_ends_the_daemon(address, monkeypatch, wait_until, part):
+    monkeypatch.setattr("agent.mqtt.publisher.FLUSH_SECONDS", 0.1)
+    worker = SimpleNamespace(run=None, abandoned_reads=0, stalled_for=lambda: 0)
+    threads = SimpleNamespace(submit=lambda _: SimpleNamespace(done=lambda: False))
+    with Publisher(address, DeviceTopics("stillwatch", "test")) as publisher:
+        assert Supervisor({"door": worker}, threads, Notifier(), publisher).look()
+    monkeypatch.setattr(f"agent.mqtt.{part}", lambda *_: 1 / 0)
+    with Publisher(address, DeviceTopics("stillwatch", "test")) as publisher:
+        wait_until(lambda: not publisher.is_alive)
+        with pytest.raises(UserError, match="publisher"):
+            Supervisor({"door": worker}, threads, Notifier(), publisher).look()
 
 
 def test_each_device_of_a_user_has_its_own_state(monkeypatch, tmp_path):
