@@ -1,18 +1,25 @@
 """The one way that kernels are compiled."""
 
+import hashlib
 import importlib
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Every fast-math licence but "nnan" and "ninf", which would compile the checks for NaN away.
 _KEEP_NAN = {"nsz", "arcp", "contract", "afn", "reassoc"}
+_LAPACK_SEEKER = "numba.np.arraymath"
 
 
 def kernel(function: Function) -> Function:
@@ -26,10 +33,7 @@ def finite_kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a helper into the kernels that call it, so that their loops still vectorise.
-
-    numba's cache notices changes to a kernel's own file only, so keep a helper in the file of its callers.
-    """
+    """Compile a helper into the kernels that call it, so that their loops still vectorise."""
     return cast(Function, numba.njit(forceinline=True, fastmath=_KEEP_NAN, error_model="numpy")(function))
 
 
@@ -47,24 +51,76 @@ def while_compiling(notify: Callable[[], None]) -> Iterator[None]:
         yield
 
 
-def leave_lapack_unloaded() -> None:
-    """Call before the first kernel runs, while there is one thread.
+def _compile(function: Function, **options: object) -> Function:
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    with suppress(RuntimeError):  # No cache directory is writable.
+        compiled._cache = _KernelCache(function)  # noqa: SLF001 - what `cache=True` does, with another class
+    return cast(Function, compiled)
 
-    Where SciPy is installed, numba loads all of its linear algebra just to see whether it is there. Only the speed
-    of a compiled `np.convolve` depends on the answer, and whoever needs SciPy later can still import it.
+
+class _KernelCache(FunctionCache):  # type: ignore[misc]
+    """numba's cache, made safe across upgrades and light to load from."""
+
+    def load_overload(self, sig: object, target_context: object) -> object:
+        # numba would first import its whole compiler, though finished code needs only the runtime.
+        rtsys.initialize(target_context)
+        with _lapack_hidden():
+            if (loaded := self._load_overload(sig, target_context)) is None:
+                importlib.import_module(_LAPACK_SEEKER)  # The compiler is about to.
+        return loaded
+
+    def _index_key(self, sig: object, codegen: object) -> tuple[object, ...]:
+        # numba checks the kernel's own file only, yet compiles in the constants and helpers of others.
+        digest = hashlib.sha256(Path(__file__).read_bytes())
+        for ingredient in _ingredients(self._py_func, set()):
+            digest.update(ingredient)
+        return *super()._index_key(sig, codegen), digest.hexdigest()
+
+
+def _ingredients(value: Any, seen: set[object]) -> Iterator[bytes]:
+    """A constant's value; or a function's file, and the ingredients of all that it names."""
+    value = getattr(value, "py_func", value)
+    if isinstance(value, int | float | str | np.generic | np.ndarray | np.dtype):
+        yield repr(value.tolist() if isinstance(value, np.ndarray) else value).encode()
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _ingredients(item, seen)
+    elif isinstance(value, type):
+        yield repr((value, getattr(value, "_fields", None), getattr(value, "__members__", None))).encode()
+    elif isinstance(value, FunctionType) and value not in seen:
+        seen.add(value)
+        if (file := Path(value.__code__.co_filename)).is_file():
+            yield file.read_bytes()
+        yield from _ingredients(value.__defaults__, seen)
+        names = list(_names(value.__code__))
+        for name in names:
+            named = value.__globals__.get(name)
+            parts = tuple(map(vars(named).get, names)) if _is_module_beside(named, value) else named
+            yield from _ingredients(parts, seen)
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def _is_module_beside(named: object, function: FunctionType) -> bool:
+    return isinstance(named, ModuleType) and named.__name__.partition(".")[0] == function.__module__.partition(".")[0]
+
+
+@contextmanager
+def _lapack_hidden() -> Iterator[None]:
+    """Where SciPy is installed, numba loads all of its linear algebra just to see whether it is there.
+
+    Only the speed of a compiled `np.convolve` depends on the answer, and whoever needs SciPy later can still import it.
     """
-    if "scipy.linalg" in sys.modules:
+    if "scipy.linalg" in sys.modules or _LAPACK_SEEKER in sys.modules:
+        yield
         return
     sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
     try:
-        importlib.import_module("numba.np.arraymath")
+        yield
     finally:
         del sys.modules["scipy.linalg"]
-
-
-def _compile(function: Function, **options: object) -> Function:
-    options |= {"nogil": True, "error_model": "numpy"}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:
-        return cast(Function, numba.njit(**options)(function))

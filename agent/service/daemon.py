@@ -1,6 +1,5 @@
 """Starts the cameras, the publisher and if need be a broker, and stops them in the opposite order."""
 
-import gc
 import logging
 import threading
 from collections.abc import Callable, Iterator
@@ -19,6 +18,7 @@ from agent.mqtt.topics import CameraTopics, DeviceTopics
 from agent.service.checkpoints import Checkpoints, forget_other_cameras
 from agent.service.identity import default_device_name
 from agent.service.locations import default_state_dir
+from agent.service.memory import settled_heap
 from agent.service.notify import Notifier
 from agent.service.rehearsal import likely_frame, rehearse
 from agent.service.supervisor import Supervisor
@@ -26,7 +26,7 @@ from agent.service.worker import Camera, SourceOpener, Worker
 from agent.sources.camera import open_camera
 from agent.state_directory import lock_state_directory
 from algorithms.background import ModelError
-from algorithms.jit import leave_lapack_unloaded, while_compiling
+from algorithms.jit import while_compiling
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +48,6 @@ def serve(
     reload: Reload | None = None,
 ) -> None:
     """Publish until `stop` is set or every source has ended. Then raise the error of a camera that failed, if any."""
-    leave_lapack_unloaded()
     _Daemon(stop, opener, state_dir, reload).run(settings)
 
 
@@ -121,10 +120,7 @@ class _Daemon:
                 for name, camera in settings.cameras.items()
             ]
             self._prepare(settings)
-            # numba leaves so many objects that a full collection would hold up a frame.
-            gc.collect()
-            gc.freeze()
-            stack.callback(gc.unfreeze)
+            stack.enter_context(settled_heap())
             address = settings.mqtt.broker or _start_embedded_broker(stack)
             logger.info("Publishing under %s/, with state in %s", topics.root, state_dir)
             publisher = stack.enter_context(
@@ -144,7 +140,7 @@ class _Daemon:
                 )
                 for each in cameras
             }
-            yield Supervisor(workers, threads, self._notifier)
+            yield Supervisor(workers, threads, self._notifier, publisher)
 
 
 def _start_embedded_broker(stack: ExitStack) -> BrokerAddress:

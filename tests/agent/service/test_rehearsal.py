@@ -11,9 +11,7 @@ from agent.config import CameraSettings
 from agent.pipeline import Pipeline
 from agent.service.rehearsal import colour_frame, rehearse
 from agent.sources.camera import open_camera
-from algorithms.jit import leave_lapack_unloaded
 
-leave_lapack_unloaded()
 camera = CameraSettings(source=sys.argv[1])
 rehearse([(camera, colour_frame(camera))], threading.Event())
 assert "scipy.linalg" not in sys.modules

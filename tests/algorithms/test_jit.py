@@ -1,0 +1,38 @@
+"""The kernel cache, as one process after another sees it."""
+
+import os
+import subprocess
+import sys
+
+KERNEL = """
+import sys
+import numpy as np
+from algorithms.jit import kernel
+from package import numbers
+from package.helpers import helper
+from package.numbers import A
+
+@kernel
+def total():
+    return np.full(1, A + numbers.B + helper())
+
+print(total()[0], len(total.stats.cache_hits), "numba.np.arraymath" in sys.modules, "scipy.linalg" in sys.modules)
+"""
+HELPER = "from algorithms.jit import inline\nfrom package.numbers import C\n@inline\ndef helper():\n    return C + {}"
+
+
+def test_a_cached_kernel_loads_without_the_compiler_until_another_file_changes_it(tmp_path):
+    (package := tmp_path / "package").mkdir()
+    (package / "kernels.py").write_text(KERNEL)
+
+    def run(a, b, c, d):
+        (package / "numbers.py").write_text(f"A, B, C = {a}, {b}, {c}")
+        (package / "helpers.py").write_text(HELPER.format(d))
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        command = [sys.executable, "-B", "-c", "import package.kernels"]
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).strip()
+
+    assert run(0, 0, 0, 0) == "0 0 True False"
+    assert run(0, 0, 0, 0) == "0 1 False False"
+    for changed in ((1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1)):
+        assert run(*changed) == "1 0 True False"
