@@ -13,6 +13,7 @@ from agent.errors import UserError
 from agent.sources.frame import DEFAULT_CAPTURE_SIZE, WorkingSize, check_size
 from agent.sources.live.address import parse_address
 from agent.sources.live.base import Connection, LiveSource
+from agent.sources.live.pace import keeping_pace
 from agent.sources.pictures import PictureConverter
 from agent.sources.video import LENIENT_TAGS
 
@@ -30,6 +31,7 @@ class _Demuxed(LiveSource):
     _options: dict[str, str]
     _format: str | None = None
     _is_strict = True
+    _can_pile_up = True
 
     def connect(self) -> Connection:
         try:
@@ -63,7 +65,8 @@ class _Demuxed(LiveSource):
             decoder.options = {"err_detect": "explode"}
         stands_alone = decoder.codec.intra_only
         converter, index, is_sound, last_sound = None, 0, False, time.monotonic()
-        for packet in container.demux(stream):
+        packets = container.demux(stream)
+        for packet in keeping_pace(packets) if self._can_pile_up else packets:
             frame = None
             if not stands_alone or self._is_due():
                 try:
@@ -101,6 +104,7 @@ class NetworkStream(_Demuxed):
 
 class V4l2Camera(_Demuxed):
     _format = "v4l2"
+    _can_pile_up = False  # The driver has a few buffers, and drops what does not fit.
 
     def __init__(self, settings: SourceSettings, working_size: WorkingSize | None) -> None:
         super().__init__(settings, working_size)

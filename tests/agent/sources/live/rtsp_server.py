@@ -1,6 +1,7 @@
 """GStreamer's RTSP server on loopback, for the system's Python. It relays H.264 pictures from standard input.
 
 Arguments: the port, and optionally a user and a password. Each picture comes after its length, in four bytes.
+At /sdp-only, the parameter sets are in the session's description and never in the stream.
 """
 
 import sys
@@ -17,22 +18,36 @@ Gst.init(None)
 port, *login = sys.argv[1:]
 inlets = []
 
-factory = GstRtspServer.RTSPMediaFactory()
-factory.set_launch(
-    "( appsrc name=inlet is-live=true do-timestamp=true format=time "
-    "caps=video/x-h264,stream-format=byte-stream,alignment=au ! rtph264pay name=pay0 pt=96 )"
-)
-factory.set_latency(0)
-factory.connect("media-configure", lambda _, media: inlets.append(media.get_element().get_by_name("inlet")))
+
+def drop_parameter_sets(_pad, probe):
+    kind = probe.get_buffer().extract_dup(12, 1)[0] & 31
+    return Gst.PadProbeReturn.DROP if kind in (7, 8) else Gst.PadProbeReturn.OK
+
+
+def configure(_factory, media, path):
+    inlets.append(media.get_element().get_by_name("inlet"))
+    if path == "/sdp-only":
+        pad = media.get_element().get_by_name("pay0").get_static_pad("src")
+        pad.add_probe(Gst.PadProbeType.BUFFER, drop_parameter_sets)
+
+
 server = GstRtspServer.RTSPServer(address="127.0.0.1", service=port)
-server.get_mount_points().add_factory("/camera", factory)
+factories = {path: GstRtspServer.RTSPMediaFactory() for path in ("/camera", "/sdp-only")}
+for path, factory in factories.items():
+    factory.set_launch(
+        "( appsrc name=inlet is-live=true do-timestamp=true format=time "
+        "caps=video/x-h264,stream-format=byte-stream,alignment=au ! rtph264pay name=pay0 pt=96 )"
+    )
+    factory.set_latency(0)
+    factory.connect("media-configure", configure, path)
+    server.get_mount_points().add_factory(path, factory)
 
 if login:
     token, permissions, auth = GstRtspServer.RTSPToken(), GstRtspServer.RTSPPermissions(), GstRtspServer.RTSPAuth()
     token.set_string("media.factory.role", "viewer")
     for permission in ("access", "construct"):
         permissions.add_permission_for_role("viewer", f"media.factory.{permission}", True)
-    factory.set_permissions(permissions)
+    factories["/camera"].set_permissions(permissions)
     auth.set_supported_methods(GstRtsp.RTSPAuthMethod.DIGEST)
     auth.add_digest(*login, token)
     server.set_auth(auth)

@@ -4,9 +4,11 @@ import logging
 import signal
 import ssl
 import subprocess
+import time
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import av
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,6 +16,7 @@ from hypothesis import strategies as st
 
 from agent.errors import UserError
 from agent.sources.live.address import parse_address
+from agent.sources.pictures import PictureConverter
 
 PASSWORD = "s3cret@#/ +ä"
 
@@ -70,6 +73,25 @@ def test_damaged_pictures_are_counted_and_never_given(request, feed, kind):
     for frame in itertools.islice(frames, 15):
         assert np.abs(frame.image.astype(int) - sound).mean() < 5
     assert source.dropped >= 5
+
+
+def test_parameter_sets_may_be_in_the_sdp_alone(rtsp, feed):
+    rtsp.start()
+    url = rtsp.url.replace("/camera", "/sdp-only")
+    with av.open(url, options={"rtsp_transport": "tcp", "analyzeduration": "200000", "fpsprobesize": "0"}) as stream:
+        key = next(bytes(packet) for packet in stream.demux() if packet.is_keyframe)
+    assert {unit[0] & 31 for unit in key.split(b"\0\0\1")[1:]} & {5, 7, 8} == {5}
+    assert [frame.size for frame in itertools.islice(feed(url), 12)] == [(160, 120)] * 12
+
+
+def test_a_stream_that_outruns_its_decoder_is_reported_and_begun_afresh(mjpeg, feed, monkeypatch, caplog, wait_until):
+    monkeypatch.setattr("agent.sources.live.pace.WINDOW_SECONDS", 1.0)
+    source, convert = feed(mjpeg.url), PictureConverter.frame
+    next(frame for frame in source if frame.t > 1.5)
+    assert len(mjpeg.requests) == 1
+    monkeypatch.setattr(PictureConverter, "frame", lambda *given: time.sleep(0.2) or convert(*given))
+    wait_until(lambda: len(mjpeg.requests) > 1)
+    assert "decoding cannot keep up" in caplog.text
 
 
 def test_a_stream_is_thinned_to_the_rate_asked_for(mjpeg, feed):

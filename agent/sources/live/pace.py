@@ -1,0 +1,31 @@
+"""Notices a stream that arrives faster than it is decoded."""
+
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from agent.errors import UserError
+
+WINDOW_SECONDS = 12.0
+"""Longer than a camera's opening burst, and long enough for the connection to earn a quick retry."""
+_LEAST_WAITING = 0.03
+
+_Packet = TypeVar("_Packet")
+
+
+def keeping_pace(packets: Iterable[_Packet]) -> Iterator[_Packet]:
+    """Raises a `UserError` if the consumer hardly ever has to wait. A new connection then sheds the backlog.
+
+    Timestamps would not tell: MJPEG has none, and a camera's clock drifts and jumps.
+    """
+    began = asked = time.monotonic()
+    waited, worked = 0.0, time.thread_time()
+    for packet in packets:
+        now = time.monotonic()
+        waited += now - asked - (time.thread_time() - worked)
+        if now - began >= WINDOW_SECONDS:
+            if waited < _LEAST_WAITING * (now - began):
+                raise UserError("decoding cannot keep up; use the camera's substream, or lower its frame rate")
+            began, waited = now, 0.0
+        yield packet
+        asked, worked = time.monotonic(), time.thread_time()
