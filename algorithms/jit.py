@@ -54,7 +54,7 @@ def while_compiling(notify: Callable[[], None]) -> Iterator[None]:
 def _compile(function: Function, **options: object) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # No cache directory is writable.
-        compiled._cache = _KernelCache(function)  # noqa: SLF001 - what `cache=True` does, with another class
+        compiled._cache = _KernelCache(function)  # What `cache=True` does, with another class.
     return cast(Function, compiled)
 
 
@@ -77,7 +77,7 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
         return *super()._index_key(sig, codegen), digest.hexdigest()
 
 
-def _ingredients(value: Any, seen: set[object]) -> Iterator[bytes]:
+def _ingredients(value: object, seen: set[object]) -> Iterator[bytes]:
     """A constant's value; or a function's file, and the ingredients of all that it names."""
     value = getattr(value, "py_func", value)
     if isinstance(value, int | float | str | np.generic | np.ndarray | np.dtype):
