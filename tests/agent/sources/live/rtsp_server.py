@@ -16,7 +16,7 @@ from gi.repository import GLib, Gst, GstRtsp, GstRtspServer  # noqa: E402
 
 Gst.init(None)
 port, *login = sys.argv[1:]
-inlets = []
+inlets, awaiting_key = [], []
 
 
 def drop_parameter_sets(_pad, probe):
@@ -25,7 +25,8 @@ def drop_parameter_sets(_pad, probe):
 
 
 def configure(_factory, media, path):
-    inlets.append(media.get_element().get_by_name("inlet"))
+    # The description is made from the first picture, so there it must be one with the parameter sets.
+    (awaiting_key if path == "/sdp-only" else inlets).append(media.get_element().get_by_name("inlet"))
     if path == "/sdp-only":
         pad = media.get_element().get_by_name("pay0").get_static_pad("src")
         pad.add_probe(Gst.PadProbeType.BUFFER, drop_parameter_sets)
@@ -57,5 +58,7 @@ threading.Thread(target=GLib.MainLoop().run, daemon=True).start()
 print("listening", flush=True)  # noqa: T201
 while length := sys.stdin.buffer.read(4):
     picture = sys.stdin.buffer.read(int.from_bytes(length, "big"))
+    while awaiting_key and b"\0\0\1\x67" in picture:
+        inlets.append(awaiting_key.pop())
     for inlet in inlets:
         inlet.emit("push-buffer", Gst.Buffer.new_wrapped(picture))
