@@ -24,8 +24,11 @@ from agent.service.recorder import Recorder
 from agent.service.store import open_store
 from agent.sources import Frame, Source, WorkingSize
 from agent.sources.live.feed import Feed
+from algorithms.background import ModelError
 
 logger = logging.getLogger(__name__)
+
+_PAUSE_AFTER_ERROR = 1.0
 
 SourceOpener = Callable[[CameraSettings, WorkingSize], Source]
 
@@ -110,7 +113,12 @@ class Worker:
         try:
             for frame in self._camera.frames():
                 self._busy_since = time.monotonic()
-                self._step(frame, self._busy_since)
+                try:
+                    self._step(frame, self._busy_since)
+                except Exception as fault:
+                    if self._feed is None or isinstance(fault, UserError | ModelError):
+                        raise
+                    self._start_afresh(fault)
                 self._busy_since = None
             reason = "shutdown" if self._camera.stop.is_set() else "end_of_source"
         finally:
@@ -120,6 +128,14 @@ class Worker:
             self._reporter.offline()
         if self._checkpoints:
             self._checkpoints.save(self._camera.pipeline)
+
+    def _start_afresh(self, fault: Exception) -> None:
+        """A bug that one frame meets must not blind a live camera for good."""
+        logger.error("%s: starting afresh after an error: %s", self._camera.name, fault, exc_info=fault)
+        self._end_event("error")
+        self._camera.pipeline.relearn()
+        self._busy_since = None
+        self._camera.stop.wait(_PAUSE_AFTER_ERROR)
 
     def _step(self, frame: Frame | None, now: float) -> None:
         while self._actions:

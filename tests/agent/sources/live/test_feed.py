@@ -141,3 +141,12 @@ def test_actions_run_while_the_camera_is_absent_and_a_refused_one_does_no_harm(w
 def test_a_missing_device_is_named(feed):
     with pytest.raises(UserError, match="/dev/video987: No such file"):
         next(iter(feed("/dev/video987", timeout=0.5)))
+
+
+def test_a_live_camera_carries_on_after_a_bug(watch, wait_until, caplog):
+    source = Scripted()
+    door = watch("-", lambda *_: connected(source))
+    door.worker.submit(lambda _: 1 / 0)
+    wait_until(lambda: "starting afresh" in caplog.text)
+    source.send(1, 2)
+    wait_until(lambda: "online" in door.sent["status"])
