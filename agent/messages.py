@@ -1,12 +1,15 @@
 """The JSON that users receive. Fields may be added within a schema version; none is removed or changed."""
 
 from datetime import datetime, timezone
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 
 EventType: TypeAlias = Literal["start", "update", "end", "tamper"]
+AlarmType: TypeAlias = Literal["start", "end", "tamper"]
 Direction: TypeAlias = Literal["left", "right"]
+
+ALARM_TYPES = get_args(AlarmType)
 
 Seconds = Annotated[float, PlainSerializer(lambda seconds: round(seconds, 3), return_type=float)]
 
@@ -102,6 +105,18 @@ class Event(FrameReport):
         default=None, description="On a start: a track, and why it was confirmed."
     )
     continues: str | None = Field(default=None, description="On a start: the event that reached its maximum length.")
+
+
+class Alarm(_Record):
+    """An event in brief, for Home Assistant. It is sent at once or never."""
+
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+    event_type: AlarmType
+    id: str
+    zones: tuple[str, ...] = Field(description="Every zone that was occupied so far.")
+    objects: int
+    duration: Seconds
+    reason: str | None
 
 
 class Stats(Message):

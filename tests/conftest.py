@@ -76,9 +76,9 @@ class Mosquitto:
 
 
 class Subscriber:
-    """Records every message under `stillwatch/`. Topics are looked up by how they end."""
+    """Records every message under a filter. Topics are looked up by how they end."""
 
-    def __init__(self, address):
+    def __init__(self, address, topic_filter="stillwatch/#"):
         self.messages = []
         subscribed = threading.Event()
         self._client = Client(CallbackAPIVersion.VERSION2)
@@ -87,7 +87,7 @@ class Subscriber:
         self._client.on_subscribe = lambda *_: subscribed.set()
         self._client.on_message = lambda _client, _data, message: self.messages.append(message)
         self._client.connect(address.host, address.port)
-        self._client.subscribe("stillwatch/#", qos=1)
+        self._client.subscribe(topic_filter, qos=1)
         self._client.loop_start()
         assert subscribed.wait(PATIENCE)
 
@@ -143,8 +143,8 @@ def broker(request):
 def subscribe():
     with ExitStack() as stack:
 
-        def connect(address):
-            subscriber = Subscriber(address)
+        def connect(*arguments):
+            subscriber = Subscriber(*arguments)
             stack.callback(subscriber.close)
             return subscriber
 

@@ -23,6 +23,10 @@ class MqttSettings(Table):
     prefix: Prefix = Field(default="stillwatch", description="The first levels of every topic.")
     mask_interval: float = Field(default=0.2, ge=0, description="Seconds between masks, and objects, during motion.")
     stats_interval: float = Field(default=60.0, gt=0, description="Seconds between statistics.")
+    events_only: bool = Field(default=False, description="Send states and events, and pictures only on request.")
+    commands: bool = Field(default=True, description="Take commands from the broker.")
+    home_assistant: bool = Field(default=True, description="Announce each camera to Home Assistant.")
+    discovery_prefix: Prefix = Field(default="homeassistant", description="Where Home Assistant looks for devices.")
     outbox_mb: float = Field(default=64.0, ge=0.1, le=1e5, description="Megabytes that may wait for the broker.")
     max_payload_kb: int = Field(
         default=DEFAULT_MAX_PAYLOAD_KB, ge=16, le=250_000, description="Kilobytes in the largest message."

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -23,6 +24,8 @@ RETRY_SECONDS = 10.0
 """Before a refused topic or a failed disk is tried again."""
 MAX_ATTEMPTS = 3
 """Some brokers hang up on a message that is too large. After this many tries, its size is taken for the cause."""
+FLEETING_SECONDS = 5.0
+MAX_FLEETING = 64
 
 _Job = Callable[[], None]
 
@@ -38,6 +41,7 @@ class Dispatcher:
         self._changed = threading.Condition(lock)  # Guards all below. Never held while waiting for disk or broker.
         self._states = RetainedStates(outbox)
         self._live: dict[Topic, bytes] = {}
+        self._fleeting: deque[tuple[float, Topic, bytes]] = deque(maxlen=MAX_FLEETING)
         self._link: Link | None = None
         self._held: dict[Topic, float] = {}
         self._warned: set[Topic] = set()
@@ -81,6 +85,8 @@ class Dispatcher:
                 self._states.set(topic, payload)
             elif topic.delivery is Delivery.LIVE:
                 self._live[topic] = payload
+            elif topic.delivery is Delivery.FLEETING:
+                self._fleeting.append((time.monotonic() + FLEETING_SECONDS, topic, payload))
             else:
                 self._outbox.put(topic, payload)
                 self._report_health()
@@ -159,6 +165,8 @@ class Dispatcher:
 
     def _next_state(self) -> _Job | None:
         link, topic = self._usable_link(), self._due_state()
+        if link and not topic and self._fleeting:
+            return partial(self._send_fleeting, link)
         return partial(self._send_state, link, topic, self._states.unsent[topic]) if link and topic else None
 
     def _next_event(self) -> _Job | None:
@@ -190,6 +198,12 @@ class Dispatcher:
             with self._changed:
                 if link is self._link:
                     self._states.settle(topic, payload)
+
+    def _send_fleeting(self, link: Link) -> None:
+        with self._changed:
+            deadline, topic, payload = self._fleeting.popleft()
+        if time.monotonic() < deadline:
+            link.urgent.send(topic, payload)
 
     def _send_letter(self, link: Link, letter: Letter) -> None:
         topic = letter.topic

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from agent.messages import Event, Stats
+from agent.messages import Alarm, Event, Stats
 from agent.mqtt.pictures import mask_png, snapshot_jpeg
 from agent.mqtt.topics import CameraTopics, Topic
 from agent.pipeline import Observation, States
@@ -13,11 +13,20 @@ class CameraReporter:
     """Publishes one camera's topics. A frame without motion costs nothing."""
 
     def __init__(
-        self, publish: Callable[[Topic, str | bytes], None], topics: CameraTopics, mask_interval: float
+        self,
+        publish: Callable[[Topic, str | bytes], None],
+        topics: CameraTopics,
+        mask_interval: float,
+        *,
+        events_only: bool = False,
+        home_assistant: bool = False,
     ) -> None:
         self._publish = publish
         self._topics = topics
         self._mask_interval = mask_interval - TIME_TOLERANCE
+        self._events_only = events_only
+        self._home_assistant = home_assistant
+        self._count = 0
         self._states: States | None = None
         self._retained: dict[Topic, str] = {}
         # Of the open event:
@@ -34,7 +43,8 @@ class CameraReporter:
         self._publish(self._topics.status, "offline")
 
     def stats(self, stats: Stats) -> None:
-        self._publish(self._topics.stats, stats.to_json())
+        if not self._events_only:
+            self._publish(self._topics.stats, stats.to_json())
 
     def states(self, states: States) -> None:
         """Publish those that changed. The first call publishes all, since a crash may have left ON behind."""
@@ -56,7 +66,8 @@ class CameraReporter:
             if self._latest is not None and not observation.motion:
                 self._latest = observation
             self.events(observation.events)
-        if not observation.motion:
+        self._report_count(len(observation.tracks))
+        if not observation.motion or self._events_only:
             return
         self._latest = observation
         prominence = _prominence(observation)
@@ -66,16 +77,39 @@ class CameraReporter:
             self._show(observation)
         if self._first is None:
             self._first = observation
-            self._publish(self._topics.snapshot, snapshot_jpeg(observation))
+            self._publish(self._topics.snapshot, jpeg := snapshot_jpeg(observation))
+            if self._home_assistant:
+                self._publish(self._topics.ha_snapshot, jpeg)
+                self._publish(self._topics.ha_mask, mask_png(observation))
 
     def events(self, events: Sequence[Event]) -> None:
         for event in events:
             self._publish(self._topics.event, event.to_json())
+            self._report_alarm(event)
+            if event.event_type == "end":
+                self._report_count(0)
             if event.event_type == "end" and self._latest and self._best:
                 self._show(self._latest.emptied())
                 if self._best is not self._first:
                     self._publish(self._topics.snapshot, snapshot_jpeg(self._best))
                 self._first = self._latest = self._shown = self._best = None
+
+    def _report_count(self, count: int) -> None:
+        if self._home_assistant and count != self._count:
+            self._count = count
+            self._publish(self._topics.ha_count, str(count))
+
+    def _report_alarm(self, event: Event) -> None:
+        if self._home_assistant and event.event_type != "update":
+            alarm = Alarm(
+                event_type=event.event_type,
+                id=event.id,
+                zones=event.entered_zones,
+                objects=len(event.objects),
+                duration=event.duration,
+                reason=event.reason,
+            )
+            self._publish(self._topics.ha_event, alarm.model_dump_json(by_alias=True))
 
     def _is_worth_showing(self, observation: Observation) -> bool:
         if self._shown is None:

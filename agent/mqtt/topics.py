@@ -16,6 +16,8 @@ class Delivery(Enum):
     """Like an event, but sent after them, and few are kept."""
     LIVE = auto()
     """Sent once at most. Only the latest value waits."""
+    FLEETING = auto()
+    """Sent once at most, ahead of events and pictures, and only while it is news."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +29,7 @@ class Topic:
 
     @property
     def qos(self) -> int:
-        return 0 if self.delivery is Delivery.LIVE else 1
+        return 0 if self.delivery in (Delivery.LIVE, Delivery.FLEETING) else 1
 
     @property
     def retained(self) -> bool:
@@ -38,6 +40,7 @@ class DeviceTopics:
     """The topics under `<prefix>/<device>`."""
 
     def __init__(self, prefix: str, device: str) -> None:
+        self.name = device
         self.root = f"{prefix}/{device}"
         self.available = Topic(f"{self.root}/available", Delivery.STATE)
         self.outbox = Topic(f"{self.root}/outbox", Delivery.STATE)
@@ -48,7 +51,7 @@ class CameraTopics:
     """The topics under `<prefix>/<device>/<camera>`."""
 
     def __init__(self, device: DeviceTopics, camera: str) -> None:
-        root = self._root = f"{device.root}/{camera}"
+        root = self.root = f"{device.root}/{camera}"
         self.status = Topic(f"{root}/status", Delivery.STATE)
         self.motion = Topic(f"{root}/motion", Delivery.STATE)
         self.tamper = Topic(f"{root}/tamper", Delivery.STATE)
@@ -57,12 +60,24 @@ class CameraTopics:
         self.objects = Topic(f"{root}/objects", Delivery.LIVE, camera)
         self.mask = Topic(f"{root}/mask", Delivery.LIVE, camera)
         self.stats = Topic(f"{root}/stats", Delivery.LIVE)
+        self.preview = Topic(f"{root}/preview", Delivery.LIVE, camera)
+        self.error = Topic(f"{root}/error", Delivery.FLEETING)
+        self.ha_event = Topic(f"{root}/ha/alarm", Delivery.FLEETING)
+        self.ha_count = Topic(f"{root}/ha/count", Delivery.STATE)
+        self.ha_snapshot = Topic(f"{root}/ha/image", Delivery.LIVE, camera)
+        self.ha_mask = Topic(f"{root}/ha/foreground", Delivery.LIVE, camera)
+
+    def command(self, name: str) -> str:
+        return f"{self.root}/{name}/set"
+
+    def state(self, setting: str) -> Topic:
+        return Topic(f"{self.root}/{setting}/state", Delivery.STATE)
 
     def zone(self, name: str) -> Topic:
-        return Topic(f"{self._root}/zone/{name}", Delivery.STATE)
+        return Topic(f"{self.root}/zone/{name}", Delivery.STATE)
 
     def line(self, name: str) -> Topic:
-        return Topic(f"{self._root}/line/{name}", Delivery.STATE)
+        return Topic(f"{self.root}/line/{name}", Delivery.STATE)
 
 
 @dataclass(frozen=True, slots=True)

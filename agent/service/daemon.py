@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from agent.config import Settings
+from agent.config.overrides import Overrides
 from agent.errors import UserError
 from agent.mqtt.address import DEFAULT_PORTS, BrokerAddress
 from agent.mqtt.layout import layout_of
@@ -21,6 +22,7 @@ from agent.service.locations import default_state_dir
 from agent.service.memory import settled_heap
 from agent.service.notify import Notifier
 from agent.service.rehearsal import likely_frame, rehearse
+from agent.service.remote import Remote
 from agent.service.supervisor import Supervisor
 from agent.service.worker import Camera, SourceOpener, Worker
 from agent.sources.camera import open_camera
@@ -115,6 +117,8 @@ class _Daemon:
         stop_cameras = threading.Event()
         with ExitStack() as stack:
             stack.enter_context(lock_state_directory(state_dir))
+            overrides = Overrides(settings.cameras, state_dir if settings.mqtt.commands else None)
+            settings = settings.model_copy(update={"cameras": overrides.cameras()})
             cameras = [
                 stack.enter_context(closing(Camera(name, camera, stop_cameras, self._opener, state_dir)))
                 for name, camera in settings.cameras.items()
@@ -123,11 +127,7 @@ class _Daemon:
             stack.enter_context(settled_heap())
             address = settings.mqtt.broker or _start_embedded_broker(stack)
             logger.info("Publishing under %s/, with state in %s", topics.root, state_dir)
-            publisher = stack.enter_context(
-                Publisher(address, topics, settings.mqtt, state_dir, layout_of(topics, settings.cameras))
-            )
-            threads = stack.enter_context(ThreadPoolExecutor(len(cameras), thread_name_prefix="camera"))
-            stack.callback(stop_cameras.set)
+            publisher = Publisher(address, topics, settings.mqtt, state_dir, layout_of(topics, settings.cameras))
             saved = state_dir / "checkpoints"
             forget_other_cameras(saved, settings.cameras)
             workers = {
@@ -140,6 +140,10 @@ class _Daemon:
                 )
                 for each in cameras
             }
+            stack.enter_context(closing(Remote(publisher, topics, settings.mqtt, overrides, workers)))
+            stack.enter_context(publisher)
+            threads = stack.enter_context(ThreadPoolExecutor(len(cameras), thread_name_prefix="camera"))
+            stack.callback(stop_cameras.set)
             yield Supervisor(workers, threads, self._notifier, publisher)
 
 

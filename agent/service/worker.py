@@ -15,6 +15,7 @@ from agent.errors import UserError
 from agent.messages import Stats
 from agent.mqtt.publisher import Publisher
 from agent.mqtt.reporter import CameraReporter
+from agent.mqtt.requests import PictureRequests
 from agent.mqtt.topics import CameraTopics
 from agent.pipeline import Pipeline
 from agent.service.checkpoints import Checkpoints
@@ -80,7 +81,14 @@ class Worker:
         self._feed = camera.input if isinstance(camera.input, Feed) else None
         self._publisher = publisher
         self._checkpoints = checkpoints
-        self._reporter = CameraReporter(publisher.publish, topics, settings.mask_interval)
+        self._reporter = CameraReporter(
+            publisher.publish,
+            topics,
+            settings.mask_interval,
+            events_only=settings.events_only,
+            home_assistant=settings.home_assistant,
+        )
+        self.requests = PictureRequests(publisher.publish, topics, home_assistant=settings.home_assistant)
         self._stats_interval = settings.stats_interval
         self._actions: deque[Callable[[Pipeline], None]] = deque()
         self._meter = Meter(since=time.monotonic())
@@ -94,6 +102,10 @@ class Worker:
     def abandoned_reads(self) -> int:
         """Threads that are still stuck in a read which was given up."""
         return self._feed.abandoned_reads if self._feed else 0
+
+    @property
+    def is_offline(self) -> bool:
+        return self._is_online is False
 
     def stalled_for(self) -> float:
         """Seconds spent on the present frame. Waiting for a camera does not count."""
@@ -123,7 +135,7 @@ class Worker:
             reason = "shutdown" if self._camera.stop.is_set() else "end_of_source"
         finally:
             self._busy_since = None
-            self._end_event(reason)
+            self.end_event(reason)
             self._report_stats()
             self._reporter.offline()
         if self._checkpoints:
@@ -132,7 +144,7 @@ class Worker:
     def _start_afresh(self, fault: Exception) -> None:
         """A bug that one frame meets must not blind a live camera for good."""
         logger.error("%s: starting afresh after an error: %s", self._camera.name, fault, exc_info=fault)
-        self._end_event("error")
+        self.end_event("error")
         self._camera.pipeline.relearn()
         self._busy_since = None
         self._camera.stop.wait(_PAUSE_AFTER_ERROR)
@@ -160,7 +172,7 @@ class Worker:
         self._absent = absent
         if is_stalled and self._is_online is not False:
             self._is_online = False
-            self._end_event("stalled")
+            self.end_event("stalled")
             self._reporter.offline()
 
     def _process(self, frame: Frame, arrived: float) -> None:
@@ -178,6 +190,7 @@ class Worker:
             arrived = time.monotonic()  # Loading the kernels is start-up, not latency.
             self._meter = Meter(since=arrived)
         self._reporter.observation(observation)
+        self.requests.observation(observation)
         self._frames += 1
         self._meter.add(time.monotonic() - arrived)
         if self._camera.recorder is not None:
@@ -188,12 +201,13 @@ class Worker:
     def _change_layout(self, frame: Frame) -> None:
         """What was learned at one size, or on other bands, says nothing about the next."""
         if self._layout is not None:
-            self._end_event("resized")
+            self.end_event("resized")
             self._camera.pipeline.relearn()
         if self._checkpoints:
             self._checkpoints.restore(self._camera.pipeline, frame)
 
-    def _end_event(self, reason: str) -> None:
+    def end_event(self, reason: str) -> None:
+        """Call from the camera's thread, as a submitted action does."""
         self._reporter.events(self._camera.pipeline.finish(reason))
         self._reporter.states(self._camera.pipeline.states)
         if self._camera.recorder is not None:

@@ -60,6 +60,8 @@ def test_a_visit_reaches_a_subscriber_on_every_topic(broker, subscribe, start):
     assert start(broker, door=script).wait() == 0
     subscriber.wait_for("available", b"offline")
     names = ("status", "motion", "tamper", "event", "objects", "mask", "snapshot", "stats")
+    names += ("detection/state", "sensitivity/state", "zones/state", "lines/state")
+    names += ("ha/alarm", "ha/count", "ha/image", "ha/foreground")
     topics = {f"stillwatch/pi/door/{name}" for name in names}
     topics |= {f"stillwatch/pi/{name}" for name in ("available", "outbox", "instance")}
     assert {message.topic for message in subscriber.messages} == topics
