@@ -19,14 +19,19 @@ _SHADOW = 127
 
 def build_model(spec: str) -> Segmenter:
     """A new model from `name` or `package.module:factory`, either followed by any number of `,key=value`."""
-    name, *assignments = (part.strip() for part in spec.split(","))
-    parameters = dict(_parse_parameter(assignment, spec) for assignment in assignments)
+    name, parameters = parse_model(spec)
     if ":" in name:
         return _UserModel(name, parameters)
     try:
         return create(name, **parameters)
     except TypeError as cause:
         raise UserError(f"a parameter of model '{spec}' has the wrong type: {cause}") from None
+
+
+def parse_model(spec: str) -> tuple[str, dict[str, object]]:
+    """The name, and the parameters that are written out."""
+    name, *assignments = (part.strip() for part in spec.split(","))
+    return name, dict(_parse_parameter(assignment, spec) for assignment in assignments)
 
 
 def _parse_parameter(assignment: str, spec: str) -> tuple[str, object]:
