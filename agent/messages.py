@@ -18,7 +18,7 @@ def format_time(time: datetime) -> str:
     return time.astimezone(timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-WallTime = Annotated[datetime, PlainSerializer(format_time)]
+WallTime = Annotated[datetime, PlainSerializer(format_time, return_type=str)]
 
 
 class _Record(BaseModel):
@@ -105,6 +105,13 @@ class Event(FrameReport):
         default=None, description="On a start: a track, and why it was confirmed."
     )
     continues: str | None = Field(default=None, description="On a start: the event that reached its maximum length.")
+
+
+class SentEvent(Event):
+    """An event as a subscriber receives it."""
+
+    delay: Seconds | None = Field(default=None, description="Only if it was sent late: how long it waited.")
+    clock: Literal["corrected", "unset"] | None = Field(default=None, description="Only if the wall clock was wrong.")
 
 
 class Alarm(_Record):

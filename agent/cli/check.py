@@ -1,5 +1,6 @@
 """`stillwatch check`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,10 +12,16 @@ from agent.errors import UserError
 def check(
     config: SettingsFile = None,
     seconds: Annotated[float, typer.Option(min=0.1, max=600, metavar="S", help="How long to try each camera.")] = 3.0,
+    state_dir: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="That of `run`, to show what commands have changed.")
+    ] = None,
 ) -> None:
     """Try the settings, the broker and each camera, and measure the frame rate that this device reaches."""
     from agent.config import load_settings
+    from agent.config.overrides import Overrides
     from agent.mqtt.probe import probe_broker
+    from agent.service.identity import default_device_name
+    from agent.service.locations import default_state_dir
     from agent.service.trial import try_camera
     from algorithms.background import ModelError
 
@@ -32,7 +39,12 @@ def check(
         fail("broker", cause)
     if not settings.cameras:
         fail("cameras", "there are none; give a --config file with a [cameras.NAME] table")
-    for name, camera in settings.cameras.items():
+    state_dir = state_dir or default_state_dir(settings.device or default_device_name())
+    overrides = Overrides(settings.cameras, state_dir if settings.mqtt.commands else None)
+    if settings.cameras and settings.mqtt.commands and not state_dir.is_dir():
+        typer.echo(f"note    commands: {state_dir} does not exist; to see the service's, give its --state-dir")
+    for name, camera in overrides.cameras().items():
+        typer.echo(f"note    camera {name}: {overrides.origins(name)}")
         try:
             trial = try_camera(camera, seconds)
         except (UserError, ModelError) as cause:

@@ -52,6 +52,16 @@ class Overrides:
             for name, values in self._values.items()
         }
 
+    def origins(self, camera: str) -> str:
+        """Each value that a command can set, and whether a command, the file or the default has set it."""
+        in_force, parts = self.cameras()[camera], []
+        for key in (DETECTION, *ADJUSTABLE):
+            value = ("on" if self.is_detecting(camera) else "off") if key == DETECTION else getattr(in_force, key)
+            is_default = _value_in(in_force, key) == _value_in(DetectionSettings(), key)
+            origin = "command" if key in self._values[camera] else "default" if is_default else "file"
+            parts.append(f"{key} {(' '.join(value) or 'none') if isinstance(value, dict) else value} ({origin})")
+        return ", ".join(parts)
+
     def set(self, camera: str, setting: str, value: object) -> None:
         """Take a value that has passed its checks."""
         self._values[camera].pop(setting, None)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
@@ -18,6 +19,7 @@ from agent.mqtt.topics import Topic
 HANDSHAKE_SECONDS = 10.0
 
 _SEND_BUFFER_BYTES = 8192  # Linux doubles it, which makes two seconds' worth at 64 kbit/s.
+_LARGEST_INCOMING = 1_000_000
 _LARGEST_PACKET = 2**28 - 1
 _UNSUPPORTED_VERSION = 0x84
 
@@ -52,8 +54,13 @@ class Connection:
         self._welcome: ReasonCode | None = None
         self._answers: dict[int, ReasonCode] = {}
         self._client = self._make_client(login, options)
+        # Paho would gather up to 256 MB before a command's size could be checked.
+        limits = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+        limits.MaximumPacketSize = _LARGEST_INCOMING
         try:
-            self._client.connect(login.address.host, login.address.port, options.keepalive)
+            self._client.connect(
+                login.address.host, login.address.port, options.keepalive, properties=limits if mqtt5 else None
+            )
         except ssl.SSLCertVerificationError as cause:
             raise LinkError(f"its certificate is not trusted ({cause.verify_message}); check ca_file") from None
         except OSError as cause:

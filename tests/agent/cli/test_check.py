@@ -14,7 +14,12 @@ def test_every_part_is_tried_although_one_fails(stillwatch, mosquitto, tmp_path)
     mosquitto.kill()
     config.write_text(f"[cameras.door]\nsource = 'absent.mp4'\n{good}")
     result = stillwatch("check", "--config", config)
-    assert [line.split()[0] for line in result.out.splitlines()] == ["ok", "FAILED", "FAILED", "ok"]
+    assert [line.split()[0] for line in result.out.splitlines() if "FAILED" in line or line[:2] == "ok"] == [
+        "ok",
+        "FAILED",
+        "FAILED",
+        "ok",
+    ]
     assert (result.status, "broker, camera door" in result.err) == (2, True)
 
 
@@ -24,3 +29,13 @@ def test_every_part_is_tried_although_one_fails(stillwatch, mosquitto, tmp_path)
 )
 def test_a_substream_is_suggested_when_decoding_a_large_picture_dominates(size, reading, advised):
     assert ("substream" in "".join(Trial(size, (384, 216), 3, 10, reading, 0.001).advice())) == advised
+
+
+def test_each_value_is_shown_with_its_origin(stillwatch, tmp_path):
+    video, config = write_video(tmp_path / "a.mp4", square_images()), tmp_path / "settings.toml"
+    config.write_text(f"[detection]\nlines.gate = [[0, 0], [1, 1]]\n[cameras.yard]\nsource = '{video}'\n")
+    (tmp_path / "commands.json").write_text(
+        '{"version": 1, "cameras": {"yard": {"sensitivity": {"value": 0.8, "file": 0.5}}}}'
+    )
+    out = stillwatch("check", "--config", config, "--state-dir", tmp_path).out
+    assert "detection on (default), sensitivity 0.8 (command), zones none (default), lines gate (file)" in out

@@ -1,13 +1,17 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
+import jsonschema
 import numpy as np
 import pytest
+from pycocotools import mask as coco
 
 from algorithms.objects import decode_rle
 
+ROOT = Path(__file__).parents[3]
 COMMAND = [sys.executable, "-c", "from agent.cli import main; main()"]
 MODEL = """
 class Bright:
@@ -126,3 +130,31 @@ def test_the_demo_says_how_to_subscribe_and_shows_an_event():
                 demo.terminate()
     assert demo.returncode == 0
     assert all(text in output for text in ("mosquitto_sub -h 127.0.0.1", "reason=shutdown", "JPEG", "offline"))
+
+
+def test_pycocotools_and_the_example_subscriber_decode_the_masks_that_are_sent(mosquitto, subscribe, start):
+    subscriber, script = subscribe(address := mosquitto.start()), ".." + WALK + "." * 40
+    example = [sys.executable, ROOT / "examples/subscriber.py", address.host, str(address.port)]
+    with subprocess.Popen(example, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline() == "Waiting for events\n"
+            assert start(address, door=script).wait() == 0
+            line = process.stdout.readline()
+        finally:
+            process.kill()
+    subscriber.wait_for("available", b"offline")
+    frame = subscriber.events()[0]["frame"]
+    assert line.startswith(f"door start in frame {frame}: 420 pixels around ({16.5 + 2 * frame}, 44.5)")
+    for report in [*subscriber.events(), *map(json.loads, subscriber.payloads("objects")[:-1])]:
+        np.testing.assert_array_equal(255 * coco.decode(report["mask"]), walk(script)[report["frame"]])
+    definitions = json.loads((ROOT / "docs/mqtt.schema.json").read_text())["$defs"]
+    kinds = {
+        "event": "SentEvent",
+        "objects": "FrameReport",
+        "stats": "Stats",
+        "alarm": "Alarm",
+        "outbox": "OutboxHealth",
+    }
+    for topic, kind in kinds.items():
+        for payload in subscriber.wait_for(topic):
+            jsonschema.validate(json.loads(payload), {"$defs": definitions, "$ref": f"#/$defs/{kind}"})
