@@ -17,7 +17,7 @@ def compare_with_mog2(datasets: Iterable[Path], models: Sequence[str]) -> None:
     models = list(dict.fromkeys([*models, PEER]))
     sequences, settings = find_sequences(datasets), DetectionSettings(max_pixels="native")
     scores: list[Score] = []
-    with frame_progress("Scoring", sum(len(sequence.frames) for sequence in sequences)) as advance:
+    with frame_progress("Scoring", sum(sequence.length for sequence in sequences)) as advance:
         for sequence in sequences:
             scores += score_sequence(sequence, models, settings, on_frame=advance)
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agent.errors import UserError
-from agent.evaluation.datasets import LabelledSequence, find_sequences, read_truth
-from agent.sources.images import ImageSource
+from agent.evaluation.datasets import find_sequences
+from agent.evaluation.sequence import LabelledSequence
 from algorithms.arrays import Image, Mask
 
 Clip = list[tuple[float, Image, Mask | None]]
@@ -24,6 +24,5 @@ def clips_from_command_line(description: str | None) -> Iterator[tuple[str, Clip
 
 
 def _decode(sequence: LabelledSequence) -> Clip:
-    with ImageSource(sequence.frames, None) as source:
-        truths = sequence.truths
-        return [(f.t, f.image, read_truth(truths[f.index], f.size) if f.index in truths else None) for f in source]
+    with sequence.open() as source:
+        return [(frame.t, frame.image, truth) for frame, truth in sequence.read(source)]

@@ -11,6 +11,7 @@ from agent.errors import UserError
 
 if TYPE_CHECKING:
     from agent.config import DetectionSettings
+    from agent.evaluation.sequence import LabelledSequence
 
 
 def evaluate(
@@ -18,11 +19,23 @@ def evaluate(
         list[Path],
         typer.Argument(
             metavar="DATASET...",
-            help="A sequence in CDnet's layout, or a folder above some. With --labels, one recording.",
+            help="A labelled sequence, or a folder above some. With --truth or --labels, one recording.",
         ),
     ],
     model: Annotated[list[str] | None, typer.Option(metavar="NAME", help=f"{MODEL_HELP} Repeat to compare.")] = None,
+    sweep: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=A,B", help="Try these values of a parameter. Repeat for a grid.")
+    ] = None,
+    masks: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="Score these precomputed masks. Repeat to compare.")
+    ] = None,
     config: DetectionConfig = None,
+    truth: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The labelled masks of one video or folder of frames.")
+    ] = None,
+    first_number: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="The number that the labels give a video's first frame.")
+    ] = None,
     labels: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Score events against this CSV of start and end times.")
     ] = None,
@@ -30,26 +43,69 @@ def evaluate(
         float, typer.Option(metavar="S", help="With --labels, the seconds by which an event may miss a label.")
     ] = 1.0,
     fps: Annotated[
-        float | None, typer.Option(metavar="N", help="The frame rate. Left out, a video's own, or 25 for images.")
+        list[str] | None,
+        typer.Option(
+            metavar="[NAME=]N",
+            help="The frame rate, or that of one sequence or category. Left out, a video's own, or 25 for images.",
+        ),
     ] = None,
+    bands: Annotated[str | None, typer.Option(metavar="LIST", help="Use only these bands, such as 0-2,6.")] = None,
     scaled: Annotated[
         bool, typer.Option("--scaled", help="Scale large frames to the working size, as run does.")
     ] = False,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="How many local processes to use. Left out, one a core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster, such as tcp://HOST:8786.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write one self-contained HTML page.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")] = False,
 ) -> None:
     """Score models against labelled masks, or their events against labelled intervals."""
     from agent.config import load_settings
+    from agent.evaluation.choices import parse_bands, parse_rates, with_rates
+    from agent.evaluation.datasets import find_sequences
+    from agent.evaluation.sweep import expand_sweep
 
     settings = load_settings(config).detection
-    models = list(dict.fromkeys(model or [settings.model]))
+    models = expand_sweep(model or ([] if masks and not sweep else [settings.model]), sweep or [], settings)
+    rates = parse_rates(fps or [])
+    if len(datasets) > 1 and (labels or truth):
+        option = "--labels" if labels else "--truth"
+        raise UserError(f"{option} describes one recording, not {len(datasets)}; evaluate each by itself")
+    if jobs and scheduler:
+        raise UserError("--jobs counts local processes, and --scheduler uses none; leave one of them out")
     if labels is None:
-        _score_masks(datasets, models, settings, 25.0 if fps is None else fps, scaled=scaled, as_json=as_json)
-    elif len(datasets) > 1:
-        raise UserError(f"--labels describes one recording, not {len(datasets)}; evaluate each by itself")
-    elif not 0 <= tolerance < math.inf:
+        _score_masks(
+            with_rates(find_sequences(datasets, truth=truth, first_number=first_number), rates),
+            models,
+            list(dict.fromkeys(masks or [])),
+            settings if scaled else settings.model_copy(update={"max_pixels": "native"}),
+            bands=None if bands is None else parse_bands(bands),
+            processes=jobs,
+            scheduler=scheduler,
+            report=report,
+            as_json=as_json,
+        )
+        return
+    for_masks = {
+        "--masks": masks,
+        "--truth": truth,
+        "--first-number": first_number,
+        "--fps NAME=N": max(rates, default="") or None,
+        "--bands": bands,
+        "--jobs": jobs,
+        "--scheduler": scheduler,
+        "--report": report,
+    }
+    if given := [option for option, value in for_masks.items() if value is not None]:
+        raise UserError(f"{given[0]} is for scoring masks, and --labels scores events; leave one of them out")
+    if not 0 <= tolerance < math.inf:
         raise UserError(f"--tolerance must be 0 or more seconds, not {tolerance:g}")
-    else:
-        _score_events(datasets[0], labels, models, settings, fps, tolerance, as_json=as_json)
+    _score_events(datasets[0], labels, models, settings, rates.get(""), tolerance, as_json=as_json)
 
 
 def _score_events(
@@ -83,24 +139,36 @@ def _score_events(
 
 
 def _score_masks(
-    datasets: list[Path], models: list[str], settings: "DetectionSettings", fps: float, *, scaled: bool, as_json: bool
+    sequences: list["LabelledSequence"],
+    models: list[str],
+    masks: list[Path],
+    settings: "DetectionSettings",
+    *,
+    bands: tuple[int, ...] | None,
+    processes: int | None,
+    scheduler: str | None,
+    report: Path | None,
+    as_json: bool,
 ) -> None:
     from agent.cli.progress import frame_progress
-    from agent.evaluation.datasets import find_sequences
-    from agent.evaluation.results import to_json
-    from agent.evaluation.runner import score_sequence
+    from agent.evaluation.jobs import choose_reference, frames_in, merge_scores, plan_jobs
+    from agent.evaluation.report import check_report, write_report
+    from agent.evaluation.results import Results, to_json
     from agent.evaluation.table import print_table
+    from agent.evaluation.workers import run_jobs
 
-    if not scaled:
-        settings = settings.model_copy(update={"max_pixels": "native"})
-    if file := next((path for path in datasets if path.is_file()), None):
-        raise UserError(f"{file} is not a folder of labelled masks; to score a recording's events, add --labels FILE")
-    sequences = find_sequences(datasets)
-    scores = []
-    with frame_progress("Scoring", sum(len(sequence.frames) for sequence in sequences)) as advance:
-        for sequence in sequences:
-            scores += score_sequence(sequence, models, settings, fps=fps, on_frame=advance)
-    if as_json:
-        typer.echo(to_json(scores, fps=fps, max_pixels=settings.max_pixels))
-    else:
-        print_table(scores)
+    if report is not None:
+        check_report(report)
+    jobs = plan_jobs(sequences, models, masks, settings, bands=bands, detailed=report is not None)
+    with frame_progress("Scoring", sum(map(frames_in, jobs))) as advance:
+        scores = run_jobs(jobs, processes=processes, scheduler=scheduler, on_frames=advance)
+    scores = merge_scores(scores, sequences, [*models, *map(str, masks)])
+    results = Results(scores, settings, bands, choose_reference(models))
+    try:
+        if report is not None:
+            write_report(report, results)
+    finally:  # Neither a full disk nor a closed pipe may cost both outputs.
+        if as_json:
+            typer.echo(to_json(results))
+        else:
+            print_table(scores)

@@ -1,15 +1,23 @@
 """Runs models side by side over one labelled sequence."""
 
-from collections.abc import Callable, Sequence
-from time import perf_counter
+import platform
+from collections.abc import Callable, Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from time import perf_counter, thread_time
+
+import cv2
+import numpy as np
 
 from agent.config import DetectionSettings
-from agent.evaluation.datasets import LabelledSequence, read_region, read_truth
+from agent.evaluation.details import DetailCollector
+from agent.evaluation.label_files import read_mask, read_region
 from agent.evaluation.results import Score
+from agent.evaluation.sequence import LabelledSequence
+from agent.evaluation.sweep import parameters_of
 from agent.models import build_model
 from agent.pipeline import Pipeline
 from agent.sources import Frame
-from agent.sources.images import ImageSource
 from algorithms.arrays import Image, Mask
 from algorithms.metrics import Confusion
 
@@ -22,57 +30,92 @@ def score_sequence(
     models: Sequence[str],
     settings: DetectionSettings,
     *,
-    fps: float | None = None,
+    masks: Mapping[str, Mapping[int, Path]] | None = None,
+    bands: Sequence[int] | None = None,
+    detailed: bool = False,
     on_frame: Callable[[], None] = lambda: None,
 ) -> list[Score]:
-    """Each frame is decoded once and given to every model in turn, so that all meet the same load on the machine."""
-    trials = [_Trial(model, settings) for model in models]
+    """Each frame is decoded once and given to every model in turn, so that all meet the same load on the machine.
+
+    The first model is the reference for speed. `masks` are precomputed, by name and then by the frame's position.
+    """
+    entrants: dict[str, _Model | _Masks] = {spec: _Model(spec, settings) for spec in models}
+    entrants |= {name: _Masks(files) for name, files in (masks or {}).items()}
+    counts = dict.fromkeys(entrants, Confusion())
+    collectors = {name: DetailCollector(sequence, settings) for name in entrants if detailed}
     region = None
-    with ImageSource(sequence.frames, fps) as source:
-        for frame in source:
+    with sequence.open() as source:
+        for frame, truth in sequence.read(source, bands):
             if frame.index == 0 and sequence.region is not None:
                 region = read_region(sequence.region, frame.size)
-            truth_file = sequence.truths.get(frame.index)
-            truth = None if truth_file is None else read_truth(truth_file, frame.size)
-            for trial in trials:
-                trial.take(frame, truth, region)
+            for name, entrant in entrants.items():
+                mask = entrant.find(frame, wanted=truth is not None)
+                if mask is not None and truth is not None:
+                    own = Confusion.of(mask, truth, region)
+                    counts[name] += own
+                    if detailed:
+                        collectors[name].take(frame, mask, truth, own)
             on_frame()
-    return [trial.score(sequence) for trial in trials]
+    cpu = {name: sum(entrant.cpu_durations[UNTIMED_FRAMES:]) for name, entrant in entrants.items()}
+    environment = _environment()
+    return [
+        Score(
+            model=name,
+            sequence=sequence.name,
+            counts=counts[name],
+            frames=sequence.length,
+            scored_frames=len(sequence.truths),
+            timed_frames=len(entrant.durations[UNTIMED_FRAMES:]),
+            seconds=sum(entrant.durations[UNTIMED_FRAMES:]),
+            speed=cpu[models[0]] / cpu[name] if cpu[name] else None,
+            source_fps=source.fps,
+            parameters=entrant.parameters,
+            environment=environment,
+            details=collectors[name].finish(region) if detailed else None,
+        )
+        for name, entrant in entrants.items()
+    ]
 
 
-class _Trial:
-    """One model in its pipeline, with its counts and its time."""
+class _Model:
+    """One model in its pipeline, with its time."""
 
     def __init__(self, spec: str, settings: DetectionSettings) -> None:
-        self._spec = spec
-        self._counts = Confusion()
-        self._durations: list[float] = []
+        self.durations: list[float] = []
+        self.cpu_durations: list[float] = []
         model = build_model(spec)
         # Timed in place: a wrapper would hide from the pipeline what else the model can do.
         self._apply = model.apply
         model.apply = self._timed_apply  # type: ignore[method-assign]
         self._pipeline = Pipeline(settings, model=model)
+        self.parameters = parameters_of(spec, model)
 
-    def take(self, frame: Frame, truth: Mask | None, region: Mask | None) -> None:
+    def find(self, frame: Frame, *, wanted: bool) -> Mask | None:
         observation = self._pipeline.process(frame)
-        if truth is not None:
-            self._counts += Confusion.of(observation.mask, truth, region)
-
-    def score(self, sequence: LabelledSequence) -> Score:
-        timed = self._durations[UNTIMED_FRAMES:]
-        return Score(
-            model=self._spec,
-            sequence=sequence.name,
-            counts=self._counts,
-            frames=len(sequence.frames),
-            scored_frames=len(sequence.truths),
-            timed_frames=len(timed),
-            seconds=sum(timed),
-        )
+        return observation.mask if wanted else None
 
     def _timed_apply(self, frame: Image, t: float | None = None) -> Mask:
         own = frame.copy()  # A model that draws on its frame must not change the next model's.
-        started = perf_counter()
+        cpu_started, started = thread_time(), perf_counter()
         mask = self._apply(own, t)
-        self._durations.append(perf_counter() - started)
+        self.durations.append(perf_counter() - started)
+        self.cpu_durations.append(thread_time() - cpu_started)
         return mask
+
+
+class _Masks:
+    def __init__(self, files: Mapping[int, Path]) -> None:
+        self._files = files
+        self.durations: list[float] = []
+        self.cpu_durations: list[float] = []
+        self.parameters: dict[str, object] = {}
+
+    def find(self, frame: Frame, *, wanted: bool) -> Mask | None:
+        return read_mask(self._files[frame.index], frame.size) if wanted else None
+
+
+def _environment() -> str:
+    return (
+        f"stillwatch {version('stillwatch')}, Python {platform.python_version()}, NumPy {np.__version__}, "
+        f"numba {version('numba')}, OpenCV {cv2.__version__}, {platform.system()} {platform.machine()}"
+    )

@@ -6,9 +6,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from agent.evaluation.results import Score, by_model, summarise
+from agent.evaluation.results import Score, by_category, by_model, summarise
 
-_COLUMNS = {
+MASK_COLUMNS = {
     "recall": ("Recall", ".4f"),
     "specificity": ("Spec.", ".4f"),
     "fpr": ("FPR", ".4f"),
@@ -17,16 +17,22 @@ _COLUMNS = {
     "precision": ("Prec.", ".4f"),
     "f_measure": ("F", ".4f"),
     "fps": ("fps", ".0f"),
+    "speed": ("Speed", ".2f"),
 }
 _UNLIMITED_WIDTH = 10_000
 """Rich would cut digits off to fit a narrow terminal."""
 
 
 def print_table(scores: Sequence[Score]) -> None:
-    """One row for each sequence and model, then each model's mean."""
-    table = figures_table(["Sequence", "Model"], _COLUMNS)
+    """One row for each sequence and model, then each model's mean in each category and over all."""
+    table = figures_table(["Sequence", "Model"], MASK_COLUMNS)
     for score in scores:
         table.add_row(score.sequence, score.model, *_cells([score]))
+    if len(categories := by_category(scores)) > 1:
+        table.add_section()
+        for category, within in categories.items():
+            for model, own in by_model(within).items():
+                table.add_row(f"Mean of {category}", model, *_cells(own))
     if len({score.sequence for score in scores}) > 1:
         table.add_section()
         for model, own in by_model(scores).items():
@@ -49,4 +55,4 @@ def show(table: Table) -> None:
 
 
 def _cells(scores: Sequence[Score]) -> list[str]:
-    return format_figures(summarise(scores), _COLUMNS)
+    return format_figures(summarise(scores), MASK_COLUMNS)

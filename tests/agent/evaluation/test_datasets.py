@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from agent.errors import UserError
-from agent.evaluation.datasets import find_sequences, read_truth
+from agent.evaluation.datasets import find_sequences
+from agent.evaluation.label_files import read_truth
 from tests.agent.recordings import write_images, write_sequence
 
 
@@ -24,7 +25,7 @@ def test_a_tree_gives_each_sequence_once_under_a_name_of_its_own(tmp_path):
 def test_the_range_reads_the_same_however_it_was_saved(folder, text):
     (folder / "temporalROI.txt").write_bytes(text.encode())
     (sequence,) = find_sequences([folder])
-    assert (sequence.name, len(sequence.frames)) == ("yard", 4)
+    assert (sequence.name, sequence.length) == ("yard", 4)
     assert {at: path.name for at, path in sequence.truths.items()} == {n - 1: f"gt{n:06}.png" for n in (2, 3, 4)}
 
 
