@@ -10,7 +10,7 @@ from agent.evaluation.sequence import LabelledSequence
 from agent.pipeline.blanking import Blanking
 from agent.pipeline.drawing import viewable
 from agent.sources import Frame
-from algorithms.arrays import Mask
+from algorithms.arrays import Array, Mask
 from algorithms.metrics import Confusion
 from algorithms.metrics.masks import FOREGROUND, SHADOW
 
@@ -67,8 +67,8 @@ class DetailCollector:
         grey = cv2.cvtColor(cv2.cvtColor(viewable(image), cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
         scored = np.ones(truth.shape, bool) if region is None else region != 0
         positive, negative, found = scored & (truth == FOREGROUND), scored & (truth <= SHADOW), mask != 0
-        picture = grey * np.float32(0.6)
-        rows, columns = np.indices(truth.shape, sparse=True)
+        picture: Array = grey * np.float32(0.6)
+        rows, columns = np.ogrid[: truth.shape[0], : truth.shape[1]]
         stripes = (rows + columns) // (1 + max(frame.size) // _PICTURE_SIDE * 2) % 8 < 2
         unscored = ~(positive | negative)
         picture[unscored] *= 0.5

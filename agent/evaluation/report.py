@@ -26,6 +26,8 @@ FEATURED = 6
 """How many models get a colour, a curve and pictures. More could not be told apart."""
 
 _OPEN_SEQUENCES = 12
+_COLUMNS = {key: MASK_COLUMNS[key] for key in ("f_measure", "speed", "fps", *MASK_COLUMNS)}
+"""A phone shows only the first few."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +62,8 @@ def write_report(path: Path, results: Results) -> None:
         featured=[row for row in rows if row.colour is not None],
         sequences={name: scores[0] for name, scores in by_sequence(results.scores).items()},
         unfolded=_OPEN_SEQUENCES,
-        columns=MASK_COLUMNS,
-        cells=lambda figures: format_figures(figures, MASK_COLUMNS),
+        columns=_COLUMNS,
+        cells=lambda figures: format_figures(figures, _COLUMNS),
         conditions=describe_conditions(results),
         colours=ERROR_COLOURS,
         charts=charts,

@@ -1,6 +1,7 @@
 """Runs models side by side over one labelled sequence."""
 
 import platform
+import random
 from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -43,12 +44,13 @@ def score_sequence(
     entrants |= {name: _Masks(files) for name, files in (masks or {}).items()}
     counts = dict.fromkeys(entrants, Confusion())
     collectors = {name: DetailCollector(sequence, settings) for name in entrants if detailed}
-    region = None
+    region, turns, chance = None, list(entrants.items()), random.Random(0)
     with sequence.open() as source:
         for frame, truth in sequence.read(source, bands):
             if frame.index == 0 and sequence.region is not None:
                 region = read_region(sequence.region, frame.size)
-            for name, entrant in entrants.items():
+            chance.shuffle(turns)  # A model runs faster just after one that has put the same code in the cache.
+            for name, entrant in turns:
                 mask = entrant.find(frame, wanted=truth is not None)
                 if mask is not None and truth is not None:
                     own = Confusion.of(mask, truth, region)
