@@ -22,6 +22,7 @@ _WEAKEST_BAND = 0.5  # A band dimmer than this share of the brightest is amplifi
 _MOST_NOISE = 3.0  # unless its noise would pass so many levels.
 _THERMAL_SPREAD, _THERMAL_NOISE = 128.0, 2.0
 _PEDESTAL = 4.0  # A band whose darkest parts are this many times its contrast does not measure reflected light.
+_CALIBRATION_PIXELS = 4000
 _USUAL_LEVELS = (40.0, 220.0)
 _RANGING_RATE = 0.02  # Per second: slow enough for the light model to take it as daylight.
 
@@ -32,19 +33,22 @@ class Bands:
     def __init__(self, bands: int, thermal: tuple[int, ...]) -> None:
         self.gain, self.offset, self.weight = np.zeros((3, bands), f32)
         self.thermal = np.zeros(bands, np.bool_)
+        self.featureless = np.zeros(bands, np.bool_)
+        """Bands of unknown range that showed one value when calibrated, so that their gain is a guess."""
         self.ceiling = np.array(MOST_LEVELS)
         """The luma at which the sensor saturates, where that is known."""
         self._declared = list(thermal)
 
     def learned(self) -> dict[str, Array]:
-        return {name: getattr(self, name) for name in ("gain", "offset", "weight", "thermal", "ceiling")}
+        return {name: getattr(self, name) for name in ("gain", "offset", "weight", "thermal", "featureless", "ceiling")}
 
     def calibrate(self, cube: Image) -> None:
         """Choose gains and offsets from one frame."""
-        step = max(int((cube.shape[0] * cube.shape[1] / 4000) ** 0.5), 1)
+        step = _sampling_step(cube)
         sample = cube[::step, ::step].reshape(-1, cube.shape[2]).astype(np.float64)
         low, middle, high = _quantiles(sample, 0.005, 0.5, 0.995)
         spread, noise, eight_bit = high - low, _noise(cube[::step]), cube.dtype == np.uint8
+        self.featureless[:] = (not eight_bit) & (spread == 0)
         self.thermal[:] = (not eight_bit) & (spread > 0) & ((low > _PEDESTAL * spread) | (middle < 0))
         self.thermal[self._declared] = True
         lit = ~self.thermal
@@ -62,6 +66,23 @@ class Bands:
         in_luma = next(band for band in (lit & (spread > 0), spread > 0, lit, ~lit) if band.any())
         self.weight[:] = in_luma / in_luma.sum()
         self.ceiling[...] = (self.weight * (255 * self.gain + self.offset)).sum() if eight_bit else MOST_LEVELS
+
+    def came_alive(self, cube: Image) -> bool:
+        """Whether a featureless band now shows a picture, and more than a plain object. NaN counts as no picture."""
+        if not np.count_nonzero(self.featureless):
+            return False
+        step = _sampling_step(cube)
+        sample = cube[::step, ::step, self.featureless]
+        left, right = sample[:, :-1], sample[:, 1:]
+        return bool((2 * ((left < right) | (left > right)).sum((0, 1)) > left[..., 0].size).any())
+
+    def out_of_range(self, cells: Cells) -> bool:
+        """Whether the gains and offsets push most of the frame past either end of the levels, which flattens it."""
+        if self.ceiling < MOST_LEVELS:
+            return False
+        luma = cells.luma[cells.grid.samples]
+        lost = (luma > CLIPPED * MOST_LEVELS) | ((luma <= 0) & (not self.lit))
+        return bool(2 * np.count_nonzero(lost) > len(luma))
 
     @property
     def lit(self) -> bool:
@@ -95,6 +116,10 @@ class Bands:
     def to_values(self, levels: Floats) -> Floats:
         """(..., bands) levels in the sensor's units."""
         return (levels - self.offset) / self.gain
+
+
+def _sampling_step(cube: Image) -> int:
+    return max(int((cube.shape[0] * cube.shape[1] / _CALIBRATION_PIXELS) ** 0.5), 1)
 
 
 def _quantiles(sample: Array, *shares: float) -> Array:

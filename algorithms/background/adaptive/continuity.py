@@ -47,7 +47,9 @@ class Continuity:
         blank, steady = survey.contrast < _BLANK, survey.unchanged > _STEADY
         starting = lessons < _START_LESSONS
         if starting:
-            wrong = survey.contradicted > _CONTRADICTED_AT_START or survey.contrast > 1 / _FAINT
+            # One object can multiply the contrast of a plain scene, but leaves most of it as it was.
+            unveiled = survey.contrast > 1 / _FAINT and not steady
+            wrong = unveiled or survey.contradicted > _CONTRADICTED_AT_START
         else:
             sudden = onset.share > _SUDDEN + 3 * self.usual_onset and onset.spread > _WIDESPREAD
             wrong = sudden or survey.contradicted > _CONTRADICTED

@@ -41,11 +41,20 @@ class Adaptive(OnlineModel):
         super().__init__()
         if not isinstance(tuning, Tuning):
             raise ModelError(f"tuning can be set from Python only, as a Tuning, not {tuning!r}")
-        self._hold = number("hold", hold, 0, 1e6)
+        self.hold = hold
         self.sensitivity = sensitivity
         self._thermal = None if thermal is True else _band_numbers(thermal)
         self._tuning = tuning
         self._diagnostics = Diagnostics()
+
+    @property
+    def hold(self) -> float:
+        """May be changed between frames."""
+        return self._hold
+
+    @hold.setter
+    def hold(self, value: float) -> None:
+        self._hold = number("hold", value, 0, 1e6)
 
     @property
     def sensitivity(self) -> float:
@@ -79,11 +88,15 @@ class Adaptive(OnlineModel):
 
     def _step(self, cube: Image, elapsed: float) -> Mask:
         scene, elapsed = self._scene, min(elapsed, _LONGEST_STEP)
+        uncalibrated = self._started and scene.needs_calibration(cube)
         if cube.dtype.kind == "f" and not -_LARGEST_VALUE < cube.min() <= cube.max() < _LARGEST_VALUE:
             cube = self._repaired(cube)
         if not self._started:
             scene.start(cube)
             self._started = True
+        if uncalibrated:
+            self._diagnostics = Diagnostics()
+            return self._relearn(cube)
         gain = 4 ** (self._sensitivity - 0.5)
         if scene.can_skip(cube, elapsed, gain):
             return np.zeros(cube.shape[:2], np.uint8)
@@ -96,9 +109,7 @@ class Adaptive(OnlineModel):
             self._diagnostics = replace(self._diagnostics, unusable=True)
             return np.zeros(cube.shape[:2], np.uint8)
         if verdict is Verdict.RELEARN:
-            self._restart(cube)
-            self._diagnostics = replace(self._diagnostics, relearning=True)
-            return np.zeros(cube.shape[:2], np.uint8)
+            return self._relearn(cube)
         mask = scene.segment(cube, elapsed, self._hold, verdict is Verdict.DOUBT)
         if verdict is Verdict.REALIGN:
             scene.realign(cube, self._continuity.shifted)
@@ -107,9 +118,11 @@ class Adaptive(OnlineModel):
             scene.learn(cube, survey, elapsed)
         return mask
 
-    def _restart(self, cube: Image) -> None:
+    def _relearn(self, cube: Image) -> Mask:
         self._scene.start(cube)
         self._continuity, self._filler = Continuity(), None
+        self._diagnostics = replace(self._diagnostics, relearning=True)
+        return np.zeros(cube.shape[:2], np.uint8)
 
     def _repaired(self, cube: Floats) -> Floats:
         """The frame with the learned scene in place of every value that is not a usable number."""

@@ -127,6 +127,10 @@ class LearnedScene:
         if region is not None:
             self._grid.cover(region, self._protected)
 
+    def needs_calibration(self, cube: Image) -> bool:
+        """Whether this frame shows what the first could not, such as the view behind a thermal camera's shutter."""
+        return self._bands.came_alive(cube)
+
     def can_skip(self, cube: Image, elapsed: float, gain: float) -> bool:
         """Whether the scene is idle and this frame is like the last. If so, its time is kept for the next."""
         progress = self.progress
@@ -149,6 +153,8 @@ class LearnedScene:
             self._grid.fill_out_of_view(cells.held, self.shift, 1)
         self.light.predict(cells, self._evidence.noise, float(self._bands.ceiling))
         survey = self._evidence.survey(cells, mean)
+        if self._bands.out_of_range(cells):
+            survey = survey._replace(contrast=0.0)
         contradicted = self._colour.compare(
             cells, mean, self._evidence.liveliness, self._bands.thermal, float(self._bands.ceiling), survey
         )
