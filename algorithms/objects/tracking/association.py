@@ -15,6 +15,7 @@ _SWERVE = 1.5  # The same for straying from a known velocity.
 _AREA_RATIO = 2.5  # A blob that the predicted box does not touch must have the track's area within this factor.
 _FRAGMENT_GAP = 0.3  # Of the main blob's size.
 _HIDDEN = 0.5  # A track that lies this far within another's blob is taken to be in it.
+_RESHAPED = 0.2  # A box whose length changes by this share in a frame has moved only as far as both its ends have.
 _VELOCITY_SECONDS, _MEMORY_SECONDS = 0.4, 0.7
 # Seconds for which a candidate, a track, and a track at the picture's edge may go unseen.
 _CANDIDATE_PATIENCE, _TRACK_PATIENCE, _EDGE_PATIENCE = 0.21, 2.0, 0.5
@@ -87,17 +88,37 @@ def _is_fragment(track: Record, predicted: Floats, main: Floats, blob: Floats) -
 
 
 @inline
-def _follow(track: Record, seen: Floats, elapsed: float) -> None:
+def _at_edge(box: Floats, width: int, height: int) -> bool:
+    return bool(min(box[0], box[1], width - box[2], height - box[3]) < 1)
+
+
+@inline
+def _step_at_edge(before: Floats, now: Floats, axis: int, length: int, centre_step: float) -> float:
+    """How far an object has moved that is partly out of view. Its centre also moves as more of it shows."""
+    near, far = float(now[axis] - before[axis]), float(now[axis + 2] - before[axis + 2])
+    near_cut, far_cut = min(now[axis], before[axis]) < 1, max(now[axis + 2], before[axis + 2]) > length - 1
+    if near_cut != far_cut:
+        return far if near_cut else near
+    if abs(far - near) > _RESHAPED * (before[axis + 2] - before[axis]):
+        return max(min(near, far), 0.0) + min(max(near, far), 0.0)
+    return centre_step
+
+
+@inline
+def _follow(track: Record, seen: Floats, elapsed: float, width: int, height: int) -> None:
     seconds = elapsed + track.unseen
     kept = math.exp(-seconds / _MEMORY_SECONDS)
     # Leaving a crossing, the jump to the real centre corrects a guess and is no movement.
     trust = 0.0 if track.merged else max(1 / track.sightings, 1 - math.exp(-seconds / _VELOCITY_SECONDS))
     trust *= min(seen[AREA] / track.usual_area, 1) ** 4
     track.usual_area += (1 - kept) * (seen[AREA] - track.usual_area) + kept * max(seen[AREA] - track.usual_area, 0) / 2
-    squared = 0.0
-    for axis in range(2):
+    squared, cut = 0.0, _at_edge(track.box, width, height) or _at_edge(seen, width, height)
+    for axis, length in enumerate((width, height)):
         centre = seen[X_MOMENT + axis] / (2 * seen[AREA])
-        step = centre - track.centre[axis] + track.velocity[axis] * track.unseen
+        surprise, coasted = centre - track.centre[axis], track.velocity[axis] * track.unseen
+        step = surprise + coasted
+        own_step = _step_at_edge(track.box, seen, axis, length, surprise) + coasted if cut else step
+        track.own_velocity[axis] += trust * (own_step / max(seconds, 1e-3) - track.own_velocity[axis])
         track.velocity[axis] += trust * (step / max(seconds, 1e-3) - track.velocity[axis])
         track.centre[axis], track.net[axis] = centre, kept * track.net[axis] + step
         squared += step * step
@@ -131,7 +152,8 @@ def _begin(track: Record, blob: Floats) -> None:
     for side in range(4):
         track.box[side] = track.first_box[side] = track.lagging_box[side] = blob[side]
     for axis in range(2):
-        track.centre[axis], track.velocity[axis], track.net[axis] = blob[X_MOMENT + axis] / (2 * blob[AREA]), 0, 0
+        track.centre[axis] = blob[X_MOMENT + axis] / (2 * blob[AREA])
+        track.velocity[axis] = track.own_velocity[axis] = track.net[axis] = 0
 
 
 @kernel
@@ -180,7 +202,7 @@ def associate(tracks: Array, found: Integers, elapsed: float, width: int, height
             _coast(track, predicted[index], predicted[index])
             track.unseen += elapsed
             box = track.box
-            at_edge = min(box[0], box[1], width - box[2], height - box[3]) < 1
+            at_edge = _at_edge(box, width, height)
             limit = _CANDIDATE_PATIENCE if not track.id else _EDGE_PATIENCE if at_edge else _TRACK_PATIENCE
             track.alive = track.unseen <= limit and min(box[2], box[3], width - box[0], height - box[1]) > 1
         elif sharers[main[index]] > 1:
@@ -190,7 +212,7 @@ def associate(tracks: Array, found: Integers, elapsed: float, width: int, height
             speck = track.area < 0.15 * seen[main[index], AREA] and track.age < 2 * track.merged + 2
             track.alive = not (guests[index] and (speck or track.merged > _MERGE_PATIENCE))
         elif track.alive:
-            _follow(track, seen[main[index]], elapsed)
+            _follow(track, seen[main[index]], elapsed, width, height)
 
     slot = 0
     for newcomer in np.flatnonzero(~used):

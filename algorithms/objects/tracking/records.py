@@ -15,7 +15,8 @@ TRACK = np.dtype(
         ("sightings", np.int64),
         ("box", *_BOX),  # Left, top, right and bottom, in pixels.
         ("centre", *_POINT),
-        ("velocity", *_POINT),
+        ("velocity", *_POINT),  # Of the part in view, which predicts the next blob.
+        ("own_velocity", *_POINT),  # Of the object, which is another while the picture's edge cuts it.
         ("area", np.float32),
         ("usual_area", np.float32),  # Lags behind the area, which shrinks as the object goes behind something.
         ("age", np.float64),

@@ -153,7 +153,7 @@ def _describe(tracks: Array, width: int, height: int) -> Array:
             for axis, length in enumerate((width, height)):
                 row[1 + axis] = min(max(round(track.box[axis]), 0), length - 1)
                 row[3 + axis] = min(max(round(track.box[axis + 2]), row[1 + axis] + 1), length)
-                row[6 + axis] = track.velocity[axis]
+                row[6 + axis] = track.own_velocity[axis]
             row[0], row[5], row[8], row[9], row[10] = track.id, track.area, track.age, track.unseen, slot
             count += 1
     return rows[:count]

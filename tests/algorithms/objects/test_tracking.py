@@ -47,6 +47,18 @@ def test_ids_survive_a_crossing(fps):
     assert seen[6][rightward].corners[0] == 260
 
 
+@pytest.mark.parametrize("fps", [10, 25])
+def test_someone_who_enters_foot_first_starts_with_their_real_velocity(fps):
+    def entering(t):
+        height = 20 if t < 0.25 else 100
+        return [(40 * t - 26, 200 - height, 30, height)]
+
+    seen = follow(entering, 2, fps)
+    velocities = [track.velocity for tracks in seen.values() for track in tracks.values()]
+    assert len(velocities) > fps
+    assert np.abs(np.subtract(velocities, (40, 0))).max() < 8
+
+
 def test_an_id_survives_a_pillar():
     def behind_a_pillar(t):
         x = 20 + 40 * t
