@@ -48,9 +48,8 @@ class Pipeline:
         self.settings = settings
         self._new_tracker = new_tracker
         self._camera = camera
-        self._model = build_model(_model_spec(settings)) if model is None else model
-        if _is_set(settings, "sensitivity"):
-            self._pass_sensitivity()
+        self._model = build_model(settings.model) if model is None else model
+        self._configure_model()
         counter = itertools.count(1)
         self._new_id = new_id or (lambda: str(next(counter)))
         self._timer = EventTimer(settings.off_delay, settings.max_duration, self._new_id)
@@ -110,7 +109,7 @@ class Pipeline:
         changes = {key: value for key, value in given.items() if value is not None}
         self.settings = revise(self.settings, changes, "the new settings")
         if sensitivity is not None:
-            self._pass_sensitivity()
+            self._pass_to_model("sensitivity")
             if self._tracker is not None:
                 self._tracker.sensitivity = self.settings.sensitivity
         if zones is not None or lines is not None:
@@ -118,9 +117,8 @@ class Pipeline:
 
     def relearn(self) -> list[Event]:
         """Start again with a new model, and take the present view as the right one. Ends the open event."""
-        self._model = build_model(_model_spec(self.settings))
-        if _is_set(self.settings, "sensitivity"):
-            self._pass_sensitivity()
+        self._model = build_model(self.settings.model)
+        self._configure_model()
         if self._tamper is not None:
             self._tamper.reset()
         self._tamper_cause = None
@@ -158,9 +156,14 @@ class Pipeline:
         self._reported: tuple[object, object] = (None, None)
         self._refresh_states()
 
-    def _pass_sensitivity(self) -> None:
-        if hasattr(self._model, "sensitivity"):
-            self._model.sensitivity = self.settings.sensitivity
+    def _configure_model(self) -> None:
+        for name in ("sensitivity", "hold"):
+            if _is_set(self.settings, name):
+                self._pass_to_model(name)
+
+    def _pass_to_model(self, name: str) -> None:
+        if hasattr(self._model, name):
+            setattr(self._model, name, getattr(self.settings, name))
 
     def _follow(self, t: float, confirmed: Sequence[Track]) -> list[Transition]:
         tracks = self._tracks = self._admit(confirmed, tampering=bool(confirmed) and self._is_tampering(t))
@@ -215,8 +218,3 @@ class Pipeline:
 def _is_set(settings: DetectionSettings, name: str) -> bool:
     """A setting at its default must not override a parameter that was given with the model."""
     return bool(getattr(settings, name) != DetectionSettings.model_fields[name].default)
-
-
-def _model_spec(settings: DetectionSettings) -> str:
-    has_hold = settings.model.partition(",")[0].strip() == "adaptive"
-    return f"{settings.model},hold={settings.hold}" if has_hold and _is_set(settings, "hold") else settings.model

@@ -86,9 +86,10 @@ def test_sensitivity_reaches_the_model_and_can_change_while_it_runs(film):
 
 
 @pytest.mark.parametrize(("hold", "is_held"), [(0.5, False), (60, True)])
-def test_hold_is_how_long_something_that_stopped_stays_foreground(hold, is_held):
+@pytest.mark.parametrize("is_given", [False, True])
+def test_hold_is_how_long_something_that_stopped_stays_foreground(hold, is_held, is_given):
     images = square_images(count=25)
-    pipeline = Pipeline(DetectionSettings(hold=hold))
+    pipeline = Pipeline(DetectionSettings(hold=hold), model=create("adaptive") if is_given else None)
     for index, image in enumerate(images + images[-1:] * 80):
         observation = pipeline.process(Frame(image, index / 10, index, (96, 64)))
     assert observation.mask.any() == is_held
