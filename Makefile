@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 
 help:
 	@echo "make install                  install stillwatch into $(VENV)"
-	@echo "make demo                     watch 30 s of a generated scene and print its MQTT messages"
+	@echo "make demo                     watch 30 s of a generated scene, in the dashboard and as MQTT messages"
 	@echo "make test                     run the tests"
 	@echo "make lint                     check style, types and package boundaries"
 	@echo "make benchmark DATASET=PATH   measure accuracy and speed beside MOG2"

@@ -13,8 +13,11 @@ def demo(
     port: Annotated[
         int | None, typer.Option(min=1, max=65535, metavar="N", help="The broker's port. By default, any free one.")
     ] = None,
+    listen: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="The dashboard's address, on loopback. Port 0 is any free one.")
+    ] = "127.0.0.1:0",
 ) -> None:
-    """Watch a generated scene and print what a subscriber receives. Needs no camera and no broker."""
+    """Watch a generated scene, in the dashboard and as MQTT messages. Needs no camera and no broker."""
     from agent.service.signals import stop_on_signals
 
     stop = stop_on_signals()
@@ -22,4 +25,4 @@ def demo(
     from agent.mqtt.embedded import free_port
     from agent.service.demo import run_demo
 
-    run_demo(port or free_port(), math.inf if seconds is None else seconds, stop, typer.echo)
+    run_demo(port or free_port(), listen, math.inf if seconds is None else seconds, stop, typer.echo)

@@ -1,0 +1,101 @@
+"""The dashboard's connection to the broker."""
+
+import logging
+import secrets
+import threading
+import time
+from contextlib import closing
+
+from paho.mqtt.client import MQTTMessage
+
+from agent.dashboard.fleet import Fleet
+from agent.mqtt.connection import Connection, LinkError, Options
+from agent.mqtt.login import Login
+from agent.mqtt.topics import Delivery, Topic
+
+logger = logging.getLogger(__name__)
+
+RENEW_SECONDS = 5.0
+"""A third of a preview's life, so that one lost renewal does no harm."""
+
+_RETRY_SECONDS = 1.0
+_KEEPALIVE_SECONDS = 15
+
+
+class _Listener(Connection):
+    def subscribe(self, topic_filter: str) -> str | None:
+        """At QoS 1, Mosquitto would queue a thousand of a fleet's retained states and drop the rest."""
+        return self._await_answer(self._client.subscribe(topic_filter, qos=0)[1])
+
+
+class Feed:
+    """Fills a fleet, connects again when the broker is lost, and keeps the watched cameras' previews going."""
+
+    def __init__(self, login: Login, prefix: str, fleet: Fleet) -> None:
+        self._login, self._prefix, self._fleet = login, prefix, fleet
+        self._connection: Connection | None = None
+        self._problem: str | None = None
+        self._bell, self._closed = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._run, name="dashboard-mqtt", daemon=True)
+        self._thread.start()
+
+    def command(self, camera: str, name: str, payload: str) -> str | None:
+        """Why it could not be sent, if so."""
+        if (connection := self._connection) is None:
+            return "the broker is away"
+        try:
+            refusal = connection.send(self._topic(camera, name, Delivery.EVENT), payload)
+        except LinkError as cause:
+            return str(cause)
+        return refusal and f"the broker refused the command ({refusal}); check its ACL"
+
+    def wake(self) -> None:
+        """Another camera is being watched."""
+        self._bell.set()
+
+    def close(self) -> None:
+        self._closed.set()
+        self.wake()
+        self._thread.join(2 * _RETRY_SECONDS)  # A handshake with a silent broker is not worth waiting for.
+
+    def _topic(self, camera: str, command: str, delivery: Delivery) -> Topic:
+        return Topic(f"{self._prefix}/{camera}/{command}/set", delivery)
+
+    def _receive(self, message: MQTTMessage) -> None:
+        # On paho's thread, so that a flood waits at the broker and not in a queue of ours.
+        self._fleet.receive(message.topic[len(self._prefix) + 1 :], message.payload)
+
+    def _run(self) -> None:
+        options = Options(f"dashboard-{secrets.token_hex(6)}", _KEEPALIVE_SECONDS, None, self._receive, self.wake)
+        while not self._closed.is_set():
+            try:
+                with closing(_Listener.negotiate(self._login, options)) as connection:
+                    self._listen(connection)
+            except LinkError as cause:
+                self._connection = None
+                self._report(f"{self._login.address}: {cause}")
+                self._closed.wait(_RETRY_SECONDS)
+
+    def _listen(self, connection: Connection) -> None:
+        self._fleet.set_problem(None)
+        if refusal := connection.subscribe(f"{self._prefix}/#"):
+            raise LinkError(f"it refused the subscription ({refusal}); check its ACL")
+        self._connection, self._problem = connection, None
+        logger.info("The dashboard is connected to %s", self._login.address)
+        due: dict[str, float] = {}
+        while not self._closed.is_set():
+            if connection.problem:
+                raise LinkError(connection.problem)
+            due = {camera: due.get(camera, 0.0) for camera in self._fleet.watched()}
+            for camera, moment in due.items():
+                if moment <= time.monotonic():
+                    connection.send(self._topic(camera, "preview", Delivery.LIVE), "ON")
+                    due[camera] = time.monotonic() + RENEW_SECONDS
+            self._bell.wait(1.0)
+            self._bell.clear()
+
+    def _report(self, problem: str) -> None:
+        if problem != self._problem:
+            logger.warning("The dashboard cannot reach %s", problem)
+        self._problem = problem
+        self._fleet.set_problem(problem)

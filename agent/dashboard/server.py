@@ -1,0 +1,67 @@
+"""Starts and stops the dashboard, on threads of its own."""
+
+import asyncio
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from urllib.parse import urlsplit
+
+from aiohttp import web
+
+from agent.dashboard.feed import Feed
+from agent.dashboard.fleet import Fleet
+from agent.dashboard.guard import Guard, is_loopback
+from agent.dashboard.routes import make_app
+from agent.errors import UserError
+from agent.mqtt.login import Login
+
+
+@contextmanager
+def dashboard(login: Login, prefix: str, listen: str, password: str | None = None) -> Iterator[str]:
+    """Serve for as long as the context lasts, and give the page's URL. Port 0 is any free one."""
+    host, port = _parse(listen)
+    if password is None and not is_loopback(host):
+        raise UserError(
+            f"listening on {host} would show the cameras to others; put a password in a file and add --password-file"
+        )
+    with ExitStack() as stack:
+        listener = stack.enter_context(_bind(host, port))
+        fleet = Fleet()
+        app = make_app(fleet, stack.enter_context(closing(Feed(login, prefix, fleet))))
+        Guard(password).protect(app)
+        stack.enter_context(_served(app, listener))
+        yield f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
+
+
+def _parse(listen: str) -> tuple[str, int]:
+    try:
+        parts = urlsplit(f"//{listen}")
+        if parts.hostname and parts.port is not None and parts.username is None and not parts.path:
+            return parts.hostname.encode("idna").decode(), parts.port
+    except ValueError:
+        pass
+    raise UserError("--listen should be HOST:PORT, as in 127.0.0.1:8420 or [::1]:8420")
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as cause:
+        raise UserError(f"cannot listen on {host}:{port}: {cause.strerror}; choose another with --listen") from None
+
+
+@contextmanager
+def _served(app: web.Application, listener: socket.socket) -> Iterator[None]:
+    with closing(asyncio.new_event_loop()) as loop:
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.2, handler_cancellation=True)
+        loop.run_until_complete(runner.setup())
+        loop.run_until_complete(web.SockSite(runner, listener).start())
+        thread = threading.Thread(target=loop.run_forever, name="dashboard-http", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            loop.call_soon_threadsafe(loop.stop)
+            thread.join()
+            loop.run_until_complete(runner.cleanup())
