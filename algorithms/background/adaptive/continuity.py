@@ -13,6 +13,7 @@ _FAINT = 0.35  # Below this share a frame may be a decoder's grey, and is not ta
 _STEADY = 0.75  # A new scene repeats itself from frame to frame in this share of the cells. Torn frames do not.
 _SUDDEN, _WIDESPREAD = 0.08, 0.7  # No object arrives in one frame in this share of the picture and of its width.
 _SCATTERED, _SCATTERED_SPREAD = 0.015, 0.55
+_SOLID = 0.6  # An onset that fills so much of its box is one thing.
 _SWITCHED = 0.06  # The step in the correction for light that only a switch makes.
 _NEW_SCENE_SECONDS = 0.3
 _PATIENCE_SECONDS = 2.0  # The longest that anything may keep the model from its work.
@@ -59,6 +60,7 @@ class Continuity:
             convinced = self.steady >= _NEW_SCENE_SECONDS or (starting and not blank)
             return Verdict.RELEARN if convinced or self.foreign >= _PATIENCE_SECONDS else Verdict.SKIP
         scattered = onset.share > _SCATTERED + 3 * self.usual_onset and onset.spread > _SCATTERED_SPREAD
+        scattered &= onset.density < _SOLID
         upheaval = not starting and (scattered or abs(survey.relit - self.relit) > _SWITCHED)
         self.relit = survey.relit
         self.usual_onset += max(1 / (lessons + 1), min(elapsed, 0.5)) * (onset.share - self.usual_onset)

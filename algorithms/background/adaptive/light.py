@@ -29,8 +29,8 @@ _BASIS_PRIOR = 0.005
 class LightTuning(NamedTuple):
     ridge: float = 0.0032
     """Pulls every coefficient but the gain towards zero."""
-    tile_reach: float = 0.06
-    """A cell whose ratio is this far from its tile's counts half: beyond it lie objects."""
+    tile_reach: float = 0.1
+    """A cell whose ratio is this far from its tile's counts a quarter: beyond it lie objects."""
     tile_tie: float = 0.12
     """The weight of a tile's neighbours, beside 1 for its own cells."""
     tile_pull: float = 0.02
@@ -226,7 +226,9 @@ def _tile_sums(
                 q = start + x
                 inverse = f32(1) / (mean[q] + DARK)
                 ratio = (luma[q] - expected[q]) * inverse
-                weight = f32(not held[q]) * _trust(noise[q], inverse) / (f32(1) + ((ratio - local[q]) / reach) ** 2)
+                weight = (
+                    f32(not held[q]) * _trust(noise[q], inverse) / (f32(1) + ((ratio - local[q]) / reach) ** 2) ** 2
+                )
                 ratios[x] += weight * ratio
                 weights[x] += weight
         share = f32(step / tile**2)

@@ -32,6 +32,8 @@ class ShadowTuning(NamedTuple):
     relief: float = 15.0
     veto: float = 1.0
     """A cell of at least that relief whose texture is gone counts this much against its ratio."""
+    casters: float = 0.1
+    """Something must cast them: this share of the changes is brighter or coloured. A lone grey object is no shadow."""
     margin: float = 0.8
     """Shadows reach down to this multiple of the peak's ratio."""
     smooth: float = 20.0
@@ -41,8 +43,8 @@ class ShadowTuning(NamedTuple):
 class Shadows:
     def __init__(self, tuning: ShadowTuning) -> None:
         self._tuning = tuning
-        self._histogram = np.zeros(_BINS + 1)
-        """Seconds times the share of the picture. The last bin holds all changes."""
+        self._histogram = np.zeros(_BINS + 2)
+        """Seconds times the share of the picture. Two more bins hold all changes, and those that no shadow makes."""
         self.estimate = np.zeros(2, f32)
         """The lowest ratio of luma to expected luma that a shadow explains, and the belief in it, from 0 to 1."""
 
@@ -82,6 +84,7 @@ def _count(
         ):
             ratio = (luma[q] + BLACK) / (expected[q] + BLACK)
             histogram[_BINS] += weight
+            histogram[_BINS + 1] += weight * (ratio > 1 or colour[q] >= 1)
             if ratio < 1 and colour[q] < 1:
                 # A plain object wipes out the scene's texture, which leaves a residual as rough as the scene.
                 erased = relief[q] > tuning.relief and 0.5 * relief[q] < texture[q] < 1.3 * relief[q]
@@ -98,3 +101,4 @@ def _count(
             peak, estimate[0] = mass, tuning.margin * (middle + 0.5) / _BINS
     # The constant is the doubt that a few hundredths of a picture-second of evidence must overcome.
     estimate[1] = min(max(3 * (peak / (histogram[_BINS] + 0.01) / tuning.share - 1), 0.0), 1.0)
+    estimate[1] *= min(max(histogram[_BINS + 1] / (histogram[_BINS] + 1e-9) / tuning.casters * 2 - 1, 0.0), 1.0)

@@ -46,6 +46,8 @@ class Onset(NamedTuple):
     share: float
     spread: float
     """The share of the picture's width that it touches."""
+    density: float
+    """The share of its bounding box that it fills."""
 
 
 def take_survey(cells: Cells, mean: Floats, noise: Floats, liveliness: Floats) -> Survey:
@@ -114,9 +116,13 @@ def _survey(
 
 
 @finite_kernel
-def _onset(score: Array, held: Flags, samples: Indices, columns: int) -> tuple[float, float]:
+def _onset(score: Array, held: Flags, samples: Indices, columns: int) -> tuple[float, float, float]:
     changed = np.zeros(_STRIPS)
+    left, top, right, bottom = columns, len(score), 0, 0
     for q in samples:
         if score[q] > 0 and not held[q]:
-            changed[np.int64(q) % columns * _STRIPS // columns] += 1 / len(samples)
-    return float(changed.sum()), float((changed > 0.3 * changed.mean()).mean())
+            y, x = divmod(int(np.int64(q)), columns)
+            changed[x * _STRIPS // columns] += 1 / len(samples)
+            left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+    box = max((right - left) * (bottom - top), 1) / len(score)
+    return float(changed.sum()), float((changed > 0.3 * changed.mean()).mean()), float(changed.sum() / box)

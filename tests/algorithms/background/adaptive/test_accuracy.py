@@ -81,3 +81,20 @@ def test_more_sensitivity_finds_a_fainter_object():
 
     low, high = (counts(faint(), model=create("adaptive", sensitivity=value)).recall for value in (0.3, 1))
     assert low < 0.2 < 0.6 < high
+
+
+@pytest.mark.parametrize(
+    ("level", "size", "left", "speed"),
+    [(84, (40, 60), -40, 4), (60, (40, 60), -40, 4), (84, (150, 170), -150, 5), (220, (150, 170), 60, 0)],
+    ids=["grey", "dark", "large", "large, at once"],
+)
+def test_a_plain_box_on_a_plain_wall_is_neither_shadow_nor_light(level, size, left, speed):
+    def footage():
+        rng = np.random.default_rng(0)
+        for index in range(100):
+            truth, x = np.zeros((240, 320), np.uint8), left + speed * (index - 49)
+            truth[30 : 30 + size[1], max(x, 0) : max(x + size[0], 0)] = 255 * (index >= 50)
+            frame = np.where(truth, level, 120)[..., None] + rng.normal(0, 2, (240, 320, 3))
+            yield index / 25, frame.astype(np.uint8), truth
+
+    assert counts(footage()).f_measure > 0.95
