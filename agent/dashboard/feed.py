@@ -74,7 +74,7 @@ class Feed:
             except LinkError as cause:
                 self._connection = None
                 self._report(f"{self._login.address}: {cause}")
-                self._closed.wait(_RETRY_SECONDS)
+            self._closed.wait(_RETRY_SECONDS)
 
     def _listen(self, connection: Connection) -> None:
         self._fleet.set_problem(None)

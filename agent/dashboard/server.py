@@ -53,15 +53,19 @@ def _bind(host: str, port: int) -> socket.socket:
 
 @contextmanager
 def _served(app: web.Application, listener: socket.socket) -> Iterator[None]:
-    with closing(asyncio.new_event_loop()) as loop:
+    stop = threading.Event()
+
+    async def serve() -> None:
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.2, handler_cancellation=True)
-        loop.run_until_complete(runner.setup())
-        loop.run_until_complete(web.SockSite(runner, listener).start())
-        thread = threading.Thread(target=loop.run_forever, name="dashboard-http", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            loop.call_soon_threadsafe(loop.stop)
-            thread.join()
-            loop.run_until_complete(runner.cleanup())
+        await runner.setup()
+        await web.SockSite(runner, listener).start()
+        await asyncio.to_thread(stop.wait)
+        await runner.cleanup()
+
+    thread = threading.Thread(target=lambda: asyncio.run(serve()), name="dashboard-http")
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()

@@ -1,6 +1,7 @@
 """The real daemon, dashboard and subscriber, around a generated scene."""
 
 import json
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -22,8 +23,8 @@ from algorithms.synthetic import demo_scene
 
 _WAIT_SECONDS = 5.0
 _LIVE_LINE_SECONDS = 2.0
-_ZONES = {"lawn": ((0.08, 0.62), (0.45, 0.62), (0.48, 0.95), (0.04, 0.95))}
-_LINES = {"gate": ((0.66, 0.96), (0.66, 0.45))}
+_ZONES = {"patio": ((0.08, 0.62), (0.45, 0.62), (0.48, 0.95), (0.04, 0.95))}
+_LINES = {"gate": ((0.66, 0.92), (0.66, 0.6))}
 _SHOWN_FIELDS = {
     "objects": ("t",),
     "event": ("event_type", "t", "duration", "reason"),
@@ -33,6 +34,8 @@ _SHOWN_FIELDS = {
 
 def run_demo(port: int, listen: str, seconds: float, stop: threading.Event, show: Callable[[str], None]) -> None:
     """Play `seconds` of the scene, and `show` a line for each message that a subscriber receives."""
+    # The embedded broker turns MQTT 5 away with a harmless error, whose traceback asyncio would print.
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)
     with (
         embedded_broker(port) as address,
         dashboard(Login(address, None), MqttSettings().prefix, listen) as url,
@@ -70,7 +73,7 @@ def _subscriber(
     quiet_until: dict[str, float] = {}
 
     def receive(topic: str, payload: bytes) -> None:
-        if "/preview" in topic or time.monotonic() < quiet_until.get(topic, 0):
+        if "/preview" in topic or "/ha/" in topic or time.monotonic() < quiet_until.get(topic, 0):
             return
         if topic.endswith(("/mask", "/objects")):
             quiet_until[topic] = time.monotonic() + _LIVE_LINE_SECONDS
