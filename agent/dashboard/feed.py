@@ -63,7 +63,7 @@ class Feed:
 
     def _receive(self, message: MQTTMessage) -> None:
         # On paho's thread, so that a flood waits at the broker and not in a queue of ours.
-        self._fleet.receive(message.topic[len(self._prefix) + 1 :], message.payload)
+        self._fleet.receive(message.topic[len(self._prefix) + 1 :], bytes(message.payload))
 
     def _run(self) -> None:
         options = Options(f"dashboard-{secrets.token_hex(6)}", _KEEPALIVE_SECONDS, None, self._receive, self.wake)

@@ -13,6 +13,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from agent.config import CameraSettings, MqttSettings, Settings
+from agent.config.shapes import Points
 from agent.dashboard.server import dashboard
 from agent.mqtt.address import BrokerAddress
 from agent.mqtt.embedded import embedded_broker
@@ -23,8 +24,8 @@ from algorithms.synthetic import demo_scene
 
 _WAIT_SECONDS = 5.0
 _LIVE_LINE_SECONDS = 2.0
-_ZONES = {"patio": ((0.08, 0.62), (0.45, 0.62), (0.48, 0.95), (0.04, 0.95))}
-_LINES = {"gate": ((0.66, 0.92), (0.66, 0.6))}
+_ZONES: dict[str, Points] = {"patio": ((0.08, 0.62), (0.45, 0.62), (0.48, 0.95), (0.04, 0.95))}
+_LINES: dict[str, Points] = {"gate": ((0.66, 0.92), (0.66, 0.6))}
 _SHOWN_FIELDS = {
     "objects": ("t",),
     "event": ("event_type", "t", "duration", "reason"),

@@ -57,7 +57,7 @@ def browser():
 def page(browser):
     errors = []
     with browser.new_page() as page:
-        page.on("pageerror", lambda error: errors.append(error))
+        page.on("pageerror", lambda error: errors.append(error.message))
         yield page
     assert errors == []
 
