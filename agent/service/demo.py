@@ -1,7 +1,6 @@
 """The real daemon, dashboard and subscriber, around a generated scene."""
 
 import json
-import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -35,8 +34,6 @@ _SHOWN_FIELDS = {
 
 def run_demo(port: int, listen: str, seconds: float, stop: threading.Event, show: Callable[[str], None]) -> None:
     """Play `seconds` of the scene, and `show` a line for each message that a subscriber receives."""
-    # The embedded broker turns MQTT 5 away with a harmless error, whose traceback asyncio would print.
-    logging.getLogger("asyncio").setLevel(logging.CRITICAL)
     with (
         embedded_broker(port) as address,
         dashboard(Login(address, None), MqttSettings().prefix, listen) as url,
