@@ -1,11 +1,11 @@
-"""Draws the manual's pictures of generated scenes into docs/images."""
+"""Draws docs/images/adaptive.jpg from generated scenes."""
 
 import cv2
 import numpy as np
 
 from algorithms.arrays import Image
 from algorithms.background import create
-from algorithms.synthetic import Scene, Walker, demo_scene
+from algorithms.synthetic import Scene, Walker
 from algorithms.synthetic.disturbances import disturb
 
 
@@ -15,12 +15,6 @@ def _panel(image: Image, title: str = "") -> Image:
         panel[:22] = 32
         cv2.putText(panel, title, (6, 16), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255), 1, cv2.LINE_AA)
     return panel
-
-
-def _demo() -> Image:
-    model = create("adaptive")
-    shots = ((frame, model.apply(frame, t)) for t, frame, _ in demo_scene().frames(34))
-    return np.hstack([np.vstack([*map(_panel, shot)]) for index, shot in enumerate(shots) if index in (75, 450, 836)])
 
 
 def _under(disturbance: str, t: float) -> Image:
@@ -33,12 +27,8 @@ def _under(disturbance: str, t: float) -> Image:
 
 
 def main() -> None:
-    pictures = {
-        "demo": _demo(),
-        "adaptive": np.vstack([_under("lamp_on", 12.5), _under("cloud", 15), _under("shake", 15)]),
-    }
-    for name, picture in pictures.items():
-        cv2.imwrite(f"docs/images/{name}.jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 85])
+    picture = np.vstack([_under("lamp_on", 12.5), _under("cloud", 15), _under("shake", 15)])
+    cv2.imwrite("docs/images/adaptive.jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 85])
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ class Options(NamedTuple):
 class Connection:
     """Never reconnects: paho would resend its old messages behind the current ones. Calls wait for their answer."""
 
-    def __init__(self, login: Login, options: Options, *, mqtt5: bool) -> None:
+    def __init__(self, login: Login, options: Options, *, mqtt5: bool, trial: bool = False) -> None:
         self.mqtt5 = mqtt5
         self.max_packet = _LARGEST_PACKET
         self.problem: str | None = None
@@ -57,10 +57,10 @@ class Connection:
         # Paho would gather up to 256 MB before a command's size could be checked.
         limits = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
         limits.MaximumPacketSize = _LARGEST_INCOMING
+        # A broker without MQTT 5 may misread a handshake that has properties, and then never answer it.
+        properties = limits if mqtt5 and not trial else None
         try:
-            self._client.connect(
-                login.address.host, login.address.port, options.keepalive, properties=limits if mqtt5 else None
-            )
+            self._client.connect(login.address.host, login.address.port, options.keepalive, properties=properties)
         except ssl.SSLCertVerificationError as cause:
             raise LinkError(f"its certificate is not trusted ({cause.verify_message}); check ca_file") from None
         except OSError as cause:
@@ -71,13 +71,19 @@ class Connection:
     @classmethod
     def negotiate(cls, login: Login, options: Options) -> "Connection":
         """Use MQTT 5 if the broker has it, since 3.1.1 cannot report a refused message."""
-        with suppress(_NotUnderstoodError):
+        bare = Options(options.client_id, options.keepalive)
+
+        def has_mqtt5() -> bool:
+            with suppress(_NotUnderstoodError):
+                cls(login, bare, mqtt5=True, trial=True).close()
+                return True
+            return False
+
+        if has_mqtt5():
             return cls(login, options, mqtt5=True)
         # A broker that was only starting or frozen must not be taken for an old one, so once it answers, ask again.
-        cls(login, options, mqtt5=False).close()
-        with suppress(_NotUnderstoodError):
-            return cls(login, options, mqtt5=True)
-        return cls(login, options, mqtt5=False)
+        cls(login, bare, mqtt5=False).close()
+        return cls(login, options, mqtt5=has_mqtt5())
 
     def send(self, topic: Topic, payload: str | bytes) -> str | None:
         """The broker's reason, if it refuses. At QoS 0, this waits only until the kernel has the message."""
