@@ -1,6 +1,7 @@
 """Starts and stops the dashboard, on threads of its own."""
 
 import asyncio
+import logging
 import socket
 import threading
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from urllib.parse import urlsplit
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from agent.dashboard.feed import Feed
 from agent.dashboard.fleet import Fleet
@@ -16,6 +18,10 @@ from agent.dashboard.routes import make_app
 from agent.errors import UserError
 from agent.mqtt.login import Login
 
+logger = logging.getLogger(__name__)
+# The error for a malformed request quotes its headers, and one of them holds the password.
+logger.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
+
 
 @contextmanager
 def dashboard(login: Login, prefix: str, listen: str, password: str | None = None) -> Iterator[str]:
@@ -23,7 +29,8 @@ def dashboard(login: Login, prefix: str, listen: str, password: str | None = Non
     host, port = _parse(listen)
     if password is None and not is_loopback(host):
         raise UserError(
-            f"listening on {host} would show the cameras to others; put a password in a file and add --password-file"
+            f"listening on {host} would show the cameras to others; "
+            "use 127.0.0.1, or run `stillwatch dashboard` with --password-file"
         )
     with ExitStack() as stack:
         listener = stack.enter_context(_bind(host, port))
@@ -56,7 +63,7 @@ def _served(app: web.Application, listener: socket.socket) -> Iterator[None]:
     stop = threading.Event()
 
     async def serve() -> None:
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.2, handler_cancellation=True)
+        runner = web.AppRunner(app, logger=logger, access_log=None, shutdown_timeout=0.2, handler_cancellation=True)
         await runner.setup()
         await web.SockSite(runner, listener).start()
         await asyncio.to_thread(stop.wait)

@@ -78,6 +78,12 @@ def test_an_open_or_mistyped_address_is_refused(address, listen, advice):
         pass
 
 
+def test_a_malformed_request_leaves_no_password_in_the_log(serve, caplog):
+    header = login("secret")["Authorization"]
+    assert ask(serve("secret"), "/", None, {"Authorization": f"{header}\x01"})[0] == 400
+    assert header not in caplog.text
+
+
 def test_the_command_takes_its_broker_and_password_from_files(address, publish, tmp_path, monkeypatch, wait_until):
     publish({"barn/pi/door/status": "online"})
     (tmp_path / "page").write_text("secret\r\n")
