@@ -22,12 +22,6 @@ _RETRY_SECONDS = 1.0
 _KEEPALIVE_SECONDS = 15
 
 
-class _Listener(Connection):
-    def subscribe(self, topic_filter: str) -> str | None:
-        """At QoS 1, Mosquitto would queue a thousand of a fleet's retained states and drop the rest."""
-        return self._await_answer(self._client.subscribe(topic_filter, qos=0)[1])
-
-
 class Feed:
     """Fills a fleet, connects again when the broker is lost, and keeps the watched cameras' previews going."""
 
@@ -69,7 +63,7 @@ class Feed:
         options = Options(f"dashboard-{secrets.token_hex(6)}", _KEEPALIVE_SECONDS, None, self._receive, self.wake)
         while not self._closed.is_set():
             try:
-                with closing(_Listener.negotiate(self._login, options)) as connection:
+                with closing(Connection.negotiate(self._login, options)) as connection:
                     self._listen(connection)
             except LinkError as cause:
                 self._connection = None
@@ -78,7 +72,8 @@ class Feed:
 
     def _listen(self, connection: Connection) -> None:
         self._fleet.set_problem(None)
-        if refusal := connection.subscribe(f"{self._prefix}/#"):
+        # At QoS 1, Mosquitto would queue a thousand of a fleet's retained states and drop the rest.
+        if refusal := connection.subscribe(f"{self._prefix}/#", qos=0):
             raise LinkError(f"it refused the subscription ({refusal}); check its ACL")
         self._connection, self._problem = connection, None
         logger.info("The dashboard is connected to %s", self._login.address)

@@ -12,6 +12,7 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersi
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from agent.mqtt.login import Login
 from agent.mqtt.topics import Topic
@@ -89,9 +90,10 @@ class Connection:
         """The broker's reason, if it refuses. At QoS 0, this waits only until the kernel has the message."""
         return self._await_answer(self._client.publish(topic.name, payload, topic.qos, topic.retained).mid)
 
-    def subscribe(self, topic_filter: str) -> str | None:
-        """The broker's reason, if it refuses."""
-        return self._await_answer(self._client.subscribe(topic_filter, qos=1)[1])
+    def subscribe(self, topic_filter: str, qos: int = 1, *, retain_as_published: bool = False) -> str | None:
+        """The broker's reason, if it refuses. Only MQTT 5 can keep the retain flag of a message that is new."""
+        options = SubscribeOptions(qos, retainAsPublished=retain_as_published) if self.mqtt5 else qos
+        return self._await_answer(self._client.subscribe([(topic_filter, options)])[1])  # type: ignore[arg-type]
 
     def close(self) -> None:
         """Leave politely, so that the broker discards the will. Nothing may be in flight."""

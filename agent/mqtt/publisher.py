@@ -55,6 +55,7 @@ class Publisher:
             topics.instance.name: self._on_instance,
             topics.available.name: self._on_available,
         }
+        self._as_published: set[str] = set()
         self._on_connect: list[Callable[[], None]] = []
         self._changed = threading.Condition()
         self._link: Link | None = None
@@ -112,9 +113,11 @@ class Publisher:
     def repeat_states(self) -> None:
         self._dispatcher.repeat_states()
 
-    def subscribe(self, topic_filter: str, handler: Handler) -> None:
+    def subscribe(self, topic_filter: str, handler: Handler, *, retain_as_published: bool = False) -> None:
         """Call before entering. The handler runs on the network's thread, and must not wait."""
         self._handlers[topic_filter] = handler
+        if retain_as_published:
+            self._as_published.add(topic_filter)
 
     def on_connect(self, callback: Callable[[], None]) -> None:
         """Call before entering. The callback runs on each connection, before anything is sent."""
@@ -169,7 +172,7 @@ class Publisher:
         logger.info("Connected to %s, over MQTT %s", self._login.address, "5" if link.urgent.mqtt5 else "3.1.1")
         self._last_problem = None
         for topic_filter in self._handlers:
-            if refusal := link.urgent.subscribe(topic_filter):
+            if refusal := link.urgent.subscribe(topic_filter, retain_as_published=topic_filter in self._as_published):
                 logger.warning("Cannot subscribe to %s: %s; check the broker's ACL", topic_filter, refusal)
         link.urgent.send(self._topics.instance, self._id)
         for callback in self._on_connect:

@@ -55,7 +55,7 @@ class Remote:
                 logger.warning("%s: detection is off, until a command turns it on", name)
                 worker.submit(_switch_off)
         if settings.commands:
-            publisher.subscribe(f"{topics.root}/+/+/set", self._on_command)
+            publisher.subscribe(f"{topics.root}/+/+/set", self._on_command, retain_as_published=True)
         self._announce()
         self._save()  # What the file has replaced must not come back if the file does.
 
@@ -70,7 +70,7 @@ class Remote:
         try:
             if not self._rates[camera].allows():
                 raise UserError(f"too many commands; send at most {PER_SECOND:g} a second")
-            value = parse_command(name, message.payload)
+            value = parse_command(name, bytes(message.payload))
             if not self._waiting[camera].acquire(blocking=False):
                 raise UserError("the camera is not taking commands")
         except UserError as cause:

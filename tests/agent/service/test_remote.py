@@ -170,3 +170,11 @@ def test_without_commands_the_file_alone_counts(agent):
         assert "set_detection" not in [
             key for key, part in latest(heard, "config")["components"].items() if "name" in part
         ]
+
+
+def test_a_retained_command_does_not_act_even_as_it_is_published(agent):
+    with agent() as heard:
+        heard.send("detection", "OFF", retain=True)
+        heard.send("sensitivity", "1")
+        heard.wait_for("sensitivity/state", b"1.0")
+    assert heard.payloads("detection/state") == [b"ON"]
