@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -41,6 +41,7 @@ class Dispatcher:
         self._changed = threading.Condition(lock)  # Guards all below. Never held while waiting for disk or broker.
         self._states = RetainedStates(outbox)
         self._live: dict[Topic, bytes] = {}
+        self._privacy: Mapping[str, str] = {}
         self._fleeting: deque[tuple[float, Topic, bytes]] = deque(maxlen=MAX_FLEETING)
         self._link: Link | None = None
         self._held: dict[Topic, float] = {}
@@ -96,7 +97,9 @@ class Dispatcher:
         with self._changed:
             self._states.lay_out(layout)
             self._outbox.set_privacy(layout.privacy)
-            self._live = {topic: payload for topic, payload in self._live.items() if topic.camera is None}
+            if layout.privacy != self._privacy:
+                self._privacy = layout.privacy
+                self._live = {topic: payload for topic, payload in self._live.items() if topic.camera is None}
             self._wake()
 
     def remember(self, name: str, value: str) -> None:
