@@ -42,12 +42,15 @@ def slow_relay(broker: BrokerAddress) -> Iterator[BrokerAddress]:
                     agents.add(near)
                     continue
                 data = b""
-                with suppress(OSError):
+                with suppress(OSError):  # Also when its other half has just closed it.
                     data = ready.recv(_SEGMENT_BYTES)
                     time.sleep(len(data) / BYTES_PER_SECOND * (ready in agents))
                     peers[ready].sendall(data)
-                if not data:
-                    stop.set()
+                if not data and ready in peers:
+                    other = peers.pop(ready)
+                    del peers[other]
+                    ready.close()
+                    other.close()
 
     with socket.create_server(("127.0.0.1", 0)) as server:
         thread = threading.Thread(target=relay)
