@@ -22,7 +22,7 @@ class MqttSettings(Table):
     key_file: str | None = Field(default=None, min_length=1, description="Its key, unless cert_file holds that too.")
     prefix: Prefix = Field(default="stillwatch", description="The first levels of every topic.")
     mask_interval: float = Field(default=0.2, ge=0, description="Seconds between masks, and objects, during motion.")
-    stats_interval: float = Field(default=60.0, gt=0, description="Seconds between statistics.")
+    stats_interval: float = Field(default=120.0, gt=0, description="Seconds between statistics.")
     events_only: bool = Field(default=False, description="Send states and events, and pictures only on request.")
     commands: bool = Field(default=True, description="Take commands from the broker.")
     home_assistant: bool = Field(default=True, description="Announce each camera to Home Assistant.")

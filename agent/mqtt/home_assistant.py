@@ -38,7 +38,7 @@ class Discovery:
         publisher.subscribe(f"{settings.discovery_prefix}/status", self._on_status)
 
     def announcements(self, cameras: Mapping[str, DetectionSettings]) -> dict[Topic, str]:
-        """A component with nothing but a platform is deleted. It stays listed, as Home Assistant may be away now."""
+        """A component with nothing but a platform is deleted. It stays listed, as a message may be overtaken."""
         before = json.loads(self._publisher.recall(_FACT) or "{}")
         messages, listed = {}, {}
         for name, camera in cameras.items():
