@@ -46,6 +46,8 @@ class Pipeline:
         new_tracker: Callable[[Size, float, float, float], Tracker] = Tracker,
     ) -> None:
         self.settings = settings
+        self.is_detecting = True
+        """While false, it still learns and notices tampering, but finds no object. `finish` before clearing it."""
         self._new_tracker = new_tracker
         self._camera = camera
         self._model = build_model(settings.model) if model is None else model
@@ -88,7 +90,7 @@ class Pipeline:
         if self._tamper is not None and (cause := self._tamper.update(t, image)) != self._tamper_cause:
             transitions += self._tamper_changed(t, cause)
         confirmed = tracker.update(t, image, mask, diagnostics)
-        if not getattr(diagnostics, "unusable", False):
+        if self.is_detecting and not getattr(diagnostics, "unusable", False):
             transitions += self._follow(t, confirmed)
         if transitions:
             self._refresh_states()
