@@ -3,7 +3,7 @@
 import logging
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -97,7 +97,8 @@ class Clip(Source):
         if self._archive.getinfo(f"{name}.npy").file_size > _MAX_ENTRY_BYTES:
             raise ValueError(name)
         with self._archive.open(f"{name}.npy") as entry:
-            return np.lib.format.read_array(entry, allow_pickle=False)
+            read: Callable[..., Array] = np.lib.format.read_array  # Untyped in the NumPy of Python 3.10.
+            return read(entry, allow_pickle=False)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

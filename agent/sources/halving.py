@@ -28,6 +28,9 @@ def can_halve(picture: av.VideoFrame, size: Size) -> bool:
 
 def halve(picture: av.VideoFrame) -> Image:
     """Reads the decoder's planes in place."""
+    y: Image
+    u: Image
+    v: Image
     y, u, v = (
         np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
         for plane in picture.planes

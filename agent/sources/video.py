@@ -89,7 +89,7 @@ class VideoSource(Source):
                 if packet.size:
                     reached, ends_in_part = max(reached, _end_of(packet)), packet.is_corrupt
                 # Not `stream_index`, which is 0 in the empty packet that ends each stream.
-                if packet.stream.index == self._stream.index:
+                if packet.stream is self._stream:
                     try:
                         yield from self._stream.decode(packet)
                     except av.InvalidDataError:

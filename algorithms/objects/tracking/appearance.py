@@ -34,4 +34,4 @@ def novelty(image: Image, mask: Mask, corners: Array) -> float:
 
 def _sample(picture: Image, where: Array, count: int) -> Array:
     places = np.flatnonzero(where)
-    return picture[np.divmod(places[:: max(len(places) // count, 1)], where.shape[1])].astype(float)
+    return np.asarray(picture[np.divmod(places[:: max(len(places) // count, 1)], where.shape[1])], float)

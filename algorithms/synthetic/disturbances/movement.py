@@ -33,7 +33,7 @@ def _view(stage: Stage, pose: Callable[[float], Floats]) -> Effect:
     def effect(t: float, light: Floats, truth: Mask) -> tuple[Floats, Mask]:
         now = pose(t)
         move = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), float(now[2]) * _DEGREES_PER_HEIGHT, 1)
-        move[:, 2] += now[:2] * height
+        move[:, 2] = move[:, 2] + now[:2] * height
         moved = cv2.warpAffine(light, move, size, borderMode=cv2.BORDER_REFLECT)
         sweep = (pose(t + _SHUTTER / 2) - pose(t - _SHUTTER / 2))[:2] * height
         if np.abs(sweep).max() > 0.3:
