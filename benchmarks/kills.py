@@ -68,7 +68,7 @@ class Witness:
         with self._changed:
             if message.topic.endswith("/event"):
                 self.events.append(json.loads(message.payload))
-            else:
+            elif not message.topic.endswith("/state"):  # A setting's echo, such as detection, is rightly ON.
                 self.latest[message.topic.rpartition("/")[2]] = bytes(message.payload)
             self._changed.notify_all()
 
