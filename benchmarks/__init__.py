@@ -2,6 +2,8 @@
 
 import os
 
+from agent.thread_pools import THREAD_POOLS
+
 # Thread pools read these when their library loads, which is after this package does.
-for _pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+for _pool in THREAD_POOLS:
     os.environ[_pool] = "1"

@@ -17,8 +17,7 @@ from agent.cli.repeats import RepeatLimit
 from agent.cli.replay import replay
 from agent.cli.run import run
 from agent.errors import UserError
-
-_THREAD_POOLS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+from agent.thread_pools import THREAD_POOLS
 
 app = typer.Typer(
     help="Turns cameras into motion events and foreground masks on MQTT.",
@@ -50,7 +49,7 @@ def _prepare(
 ) -> None:
     """Set what libraries read from the environment as they load."""
     # At the working size, a pool's threads burn more time waiting than they save.
-    for pool in _THREAD_POOLS:
+    for pool in THREAD_POOLS:
         os.environ.setdefault(pool, "1")
     from algorithms.background.base import MAX_PIXELS
 

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from algorithms.arrays import Array, Floats
+from algorithms.background.wide_products import dot
 from algorithms.jit import inline, kernel
 
 _BLOCK = 1024  # Values per step: a block of every basis vector stays in cache between its uses.
@@ -63,9 +64,9 @@ def _normal_equations(basis: Floats, y: Floats) -> tuple[Array, Array]:
     for start in range(0, y.size, _BLOCK):
         stop = start + _BLOCK
         for j in range(rank):
-            correlation[j] += _dot(basis[j, start:stop], y[start:stop])
+            correlation[j] += dot(basis[j, start:stop], y[start:stop])
             for k in range(j + 1):
-                gram[j, k] += _dot(basis[j, start:stop], basis[k, start:stop])
+                gram[j, k] += dot(basis[j, start:stop], basis[k, start:stop])
                 gram[k, j] = gram[j, k]
     return gram, correlation
 
@@ -93,7 +94,7 @@ def _shrink(
             clean[i] = values[i] - outlier
         moved += float(squares)
         for j in range(len(basis)):
-            correlation[j] += _dot(basis[j, start:stop], clean)
+            correlation[j] += dot(basis[j, start:stop], clean)
     return correlation, math.sqrt(moved)
 
 
@@ -116,7 +117,7 @@ def _update_column(basis: Floats, b: Floats, a_j: Floats, j: int) -> float:
         _combine(basis, a_j, start, scratch[: l_j.size])
         for i in range(l_j.size):
             l_j[i] += (b_j[i] - scratch[i]) * step
-        length += _dot(l_j, l_j)
+        length += dot(l_j, l_j)
     return math.sqrt(length)
 
 
@@ -129,11 +130,3 @@ def _combine(basis: Floats, weights: Floats, start: int, out: Floats) -> None:
         vector, weight = basis[j, start : start + out.size], weights[j]
         for i in range(out.size):
             out[i] += weight * vector[i]
-
-
-@inline
-def _dot(u: Floats, v: Floats) -> float:
-    total = np.float32(0)
-    for i in range(u.size):
-        total += u[i] * v[i]
-    return float(total)

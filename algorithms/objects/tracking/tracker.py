@@ -48,7 +48,7 @@ class Tracker:
         size: The masks' width and height.
         min_duration: Seconds for which an object must be seen. It also takes three frames.
         min_area: The smallest object, as a share of the picture.
-        sensitivity: From 0 to 1. Each 0.5 more halves how far an object must move, and its wait amid clutter.
+        sensitivity: From 0 to 1. Each 0.5 more halves how far an object must move, and allows more doubt.
     """
 
     def __init__(
