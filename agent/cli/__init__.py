@@ -18,6 +18,7 @@ from agent.cli.replay import replay
 from agent.cli.run import run
 from agent.errors import UserError
 from agent.thread_pools import THREAD_POOLS
+from algorithms.errors import ModelError
 
 app = typer.Typer(
     help="Turns cameras into motion events and foreground masks on MQTT.",
@@ -67,8 +68,6 @@ def main() -> None:
     try:
         app(prog_name="stillwatch")
     except Exception as error:
-        from algorithms.background import ModelError  # Not sooner: it loads NumPy, and with it the BLAS threads.
-
         disk_is_full = isinstance(error, OSError) and error.errno == errno.ENOSPC
         if not (disk_is_full or isinstance(error, UserError | ModelError)):
             raise

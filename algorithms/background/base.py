@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from algorithms.arrays import Array, Image, Mask
-from algorithms.background.protocol import DEFAULT_FPS, ModelError, State
+from algorithms.background.protocol import DEFAULT_FPS, State
+from algorithms.errors import ModelError
 
 MAX_BANDS = 32
 MAX_PIXELS = 8192 * 4320

@@ -7,10 +7,10 @@ import numpy as np
 from algorithms.arrays import Array, Floats, Image, Mask
 from algorithms.background.base import OnlineModel
 from algorithms.background.grassmann_tracker import GrassmannTracker
-from algorithms.background.parameters import number, whole_number
 from algorithms.background.unit_frames import median_mask, to_unit
 from algorithms.background.white_level import white_level
 from algorithms.jit import finite_kernel
+from algorithms.parameters import number, whole_number
 
 _LEAST_SAMPLES = 1000  # Small frames are sampled more densely, so that the fit stays overdetermined.
 _REORTHONORMALISE_EVERY = 256

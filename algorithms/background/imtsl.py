@@ -8,9 +8,9 @@ from algorithms.arrays import Array, Image, Mask
 from algorithms.background.base import MAX_BANDS, OnlineModel
 from algorithms.background.imtsl_features import DERIVED_FEATURES, derive_features, feature_weights, similarity
 from algorithms.background.incremental_hosvd import IncrementalHosvd
-from algorithms.background.parameters import number, whole_number
 from algorithms.background.unit_frames import median_mask, to_unit
 from algorithms.background.white_level import white_level
+from algorithms.parameters import number, whole_number
 
 _WINDOW = 25  # A₃, in frames.
 

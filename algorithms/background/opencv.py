@@ -7,8 +7,8 @@ import numpy as np
 
 from algorithms.arrays import Array, Image, Mask
 from algorithms.background.base import OnlineModel
-from algorithms.background.parameters import flag, number, whole_number
 from algorithms.background.white_level import white_level
+from algorithms.parameters import flag, number, whole_number
 
 _SHADOW_LABEL = 127
 _MEDIAN_SIZE = 5

@@ -5,9 +5,9 @@ import numpy as np
 from algorithms.arrays import Array, Floats, Image, Mask
 from algorithms.background.base import OnlineModel
 from algorithms.background.online_rpca import OnlineRpca
-from algorithms.background.parameters import choice, number, whole_number
 from algorithms.background.unit_frames import median_mask, to_unit
 from algorithms.background.white_level import white_level
+from algorithms.parameters import choice, number, whole_number
 
 
 class Ostd(OnlineModel):

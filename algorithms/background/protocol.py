@@ -13,10 +13,6 @@ State: TypeAlias = dict[str, Array]
 """Plain numeric or string arrays, so that `numpy.savez` stores them without pickle."""
 
 
-class ModelError(ValueError):
-    """A model name, parameter, frame or saved state that cannot be used. The message names the cause."""
-
-
 @runtime_checkable
 class Segmenter(Protocol):
     """The least that the pipeline needs. A user's own model may leave out `t`."""

@@ -1,9 +1,10 @@
 """Models by name. Each is imported on demand, so that listing the names does not load numba."""
 
-import inspect
 import pkgutil
 
-from algorithms.background.protocol import BackgroundModel, ModelError
+from algorithms.background.protocol import BackgroundModel
+from algorithms.errors import ModelError
+from algorithms.parameters import require_known
 
 _MODELS = {
     "adaptive": "algorithms.background.adaptive:Adaptive",
@@ -21,8 +22,6 @@ def create(name: str = "adaptive", **parameters: object) -> BackgroundModel:
     if name not in _MODELS:
         raise ModelError(f"unknown model '{name}'; choose from {', '.join(MODEL_NAMES)}")
     factory = pkgutil.resolve_name(_MODELS[name])
-    known = inspect.signature(factory).parameters
-    if unknown := sorted(parameters.keys() - known.keys()):
-        raise ModelError(f"{name} has no parameter '{unknown[0]}'; it takes {', '.join(known)}")
+    require_known(name, factory, parameters)
     model: BackgroundModel = factory(**parameters)
     return model

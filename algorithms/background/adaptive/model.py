@@ -10,8 +10,9 @@ from algorithms.arrays import Array, Floats, Image, Mask
 from algorithms.background.adaptive.continuity import Continuity, Verdict
 from algorithms.background.adaptive.scene import LearnedScene, Progress, Tuning
 from algorithms.background.base import MAX_BANDS, OnlineModel
-from algorithms.background.parameters import number, whole_number
-from algorithms.background.protocol import Diagnostics, ModelError
+from algorithms.background.protocol import Diagnostics
+from algorithms.errors import ModelError
+from algorithms.parameters import number, whole_number
 
 _LONGEST_STEP = 1.0  # Seconds. A gap in the frames says nothing about what stood still during it.
 _LARGEST_VALUE = 1e30  # Beyond this, sums overflow. Some sensors mark a bad pixel with the largest float.

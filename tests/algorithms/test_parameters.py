@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from algorithms.background import ModelError
-from algorithms.background.parameters import choice, flag, number, whole_number
+from algorithms.parameters import choice, flag, number, whole_number
 
 
 def test_the_ends_of_a_range_and_numpy_scalars_are_accepted():

@@ -1,0 +1,6 @@
+"""Batch low-rank methods: robust PCA, and matrix and tensor completion (Sobral 2017, chapters 3 and 4)."""
+
+from algorithms.lowrank.decomposition import Decomposition, LowRankError
+from algorithms.lowrank.registry import SOLVER_NAMES, check_solver, solve
+
+__all__ = ["SOLVER_NAMES", "Decomposition", "LowRankError", "check_solver", "solve"]
