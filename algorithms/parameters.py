@@ -1,4 +1,4 @@
-"""Checks on the parameters of models and solvers, which may arrive from a command line as any of int, float, bool and str."""
+"""Checks on parameters, which may arrive from a command line as any of int, float, bool and str."""
 
 import inspect
 import math

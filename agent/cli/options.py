@@ -1,4 +1,4 @@
-"""Options that `replay` and `evaluate` share."""
+"""Options that several commands share."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +11,10 @@ MODEL_HELP = (
 
 DetectionConfig = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="A settings file, whose [detection] table is used.")
+]
+
+Background = Annotated[
+    str | None, typer.Option(metavar="FILE", help="A picture of the empty scene for the model to start from.")
 ]
 
 SettingsFile = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="A TOML settings file.")]

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from agent.cli.options import MODEL_HELP
+from agent.cli.options import MODEL_HELP, Background
+from agent.errors import UserError
 
 
 def replay(
@@ -22,6 +23,7 @@ def replay(
     fps: Annotated[
         float | None, typer.Option(metavar="N", help="The frame rate. Left out, a video's own, or 25 for images.")
     ] = None,
+    background: Background = None,
     masks: Annotated[Path | None, typer.Option(metavar="DIR", help="Write one 0/255 PNG for each frame.")] = None,
     video: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an annotated .mp4, .mkv or .mov.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier replay's masks or video.")] = False,
@@ -35,15 +37,19 @@ def replay(
     from agent.service.clip import SUFFIX, Clip
     from agent.sources import Source
     from agent.sources.camera import open_recording
+    from agent.sources.empty_scene import read_empty_scene
 
     settings = detection_for(load_settings(config), camera)
     frames: Source
     if source.lower().endswith(SUFFIX):
+        if background is not None:
+            raise UserError("a stored event starts from what its model had learned; leave out --background")
         frames = Clip(Path(source).expanduser(), fps)
         pipeline = frames.pipeline(None if config is None else settings, model)
     else:
         settings = settings if model is None else settings.model_copy(update={"model": model})
         pipeline = Pipeline(settings, camera or "camera")
+        pipeline.start_from(read_empty_scene(settings, pipeline.working_size, background))
         frames = open_recording(source, settings, fps, pipeline.working_size)
     with (
         frames,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from agent.cli.options import SettingsFile
+from agent.cli.options import Background, SettingsFile
 
 
 def run(
@@ -23,6 +23,7 @@ def run(
         Path | None, typer.Option(metavar="DIR", help="For the outbox and checkpoints. By default, ~/.local/state.")
     ] = None,
     loop: Annotated[bool, typer.Option("--loop", help="Start again at the end of a recording.")] = False,
+    background: Background = None,
 ) -> None:
     """Watch cameras, and publish motion events and masks over MQTT."""
     from agent.service.signals import reload_on_signal, stop_on_signals
@@ -34,7 +35,9 @@ def run(
     from agent.config import Settings, apply_options, load_settings
 
     def read_settings() -> Settings:
-        return apply_options(load_settings(config), source=source, broker=broker, device=device, loop=loop)
+        return apply_options(
+            load_settings(config), source=source, broker=broker, device=device, loop=loop, background=background
+        )
 
     settings = read_settings()
 

@@ -56,6 +56,9 @@ class LayerSettings(SourceSettings):
 class CameraSettings(SourceSettings, DetectionSettings):
     """One camera. Detection settings that it leaves out come from `[detection]`."""
 
+    background: str | None = Field(
+        default=None, min_length=1, description="A picture of the empty scene to start from."
+    )
     loop: bool = Field(default=False, description="Start a recording again at its end.")
     stack: Annotated[tuple[LayerSettings, ...], Field(max_length=MAX_STACK), _FROM_LIST] = Field(
         default=(), description="Further sources, whose bands follow those of `source`."

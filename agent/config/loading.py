@@ -40,14 +40,23 @@ def load_settings(path: Path | None) -> Settings:
 
 
 def apply_options(
-    settings: Settings, *, source: str | None, broker: str | None, device: str | None, loop: bool
+    settings: Settings,
+    *,
+    source: str | None,
+    broker: str | None,
+    device: str | None,
+    loop: bool,
+    background: str | None = None,
 ) -> Settings:
     """Let the command line override the file. A `source` replaces the file's cameras with one, named `camera`."""
     if source is not None:
         _keep_privacy(settings, "set it as that camera's source in the file")
     tables: dict[str, Any] = dict(settings)
     cameras = {"camera": {"source": source}} if source is not None else settings.cameras
-    tables["cameras"] = {name: dict(camera) | ({"loop": True} if loop else {}) for name, camera in cameras.items()}
+    if background is not None and len(cameras) > 1:
+        raise UserError("--background suits one camera; give each camera its own `background` in the settings")
+    given = {key: value for key, value in {"loop": loop, "background": background}.items() if value}
+    tables["cameras"] = {name: dict(camera) | given for name, camera in cameras.items()}
     if broker is not None:
         tables["mqtt"] = dict(settings.mqtt) | {"broker": broker}
     if device is not None:

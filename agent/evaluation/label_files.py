@@ -9,7 +9,6 @@ import cv2
 import numpy as np
 
 from agent.errors import UserError
-from agent.extras import require_extra
 from agent.sources import Size
 from agent.sources.images import read_image
 from algorithms.arrays import Array, Image, Mask
@@ -72,7 +71,6 @@ def read_truth_stack(path: Path, size: Size) -> Array:
 
 @contextmanager
 def _reading_matlab(path: Path) -> Iterator[None]:
-    require_extra("evaluation", f"reading {path.name}", "scipy")
     from scipy.io.matlab import MatReadError
 
     try:

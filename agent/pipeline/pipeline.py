@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import cast
 
 from agent.config import DetectionSettings, revise
+from agent.errors import UserError
 from agent.messages import Event
 from agent.models import build_model
 from agent.pipeline.admission import Admission
@@ -14,11 +16,11 @@ from agent.pipeline.blanking import Blanking
 from agent.pipeline.events import EventTimer, News, Transition
 from agent.pipeline.lines import Lines
 from agent.pipeline.observation import Observation, States
-from agent.pipeline.scaling import fit_within, shrink
+from agent.pipeline.scaling import fit_within, in_layout_of, shrink
 from agent.pipeline.zones import Zones
 from agent.sources import Frame, Size
 from algorithms.arrays import Array
-from algorithms.background import Segmenter, State
+from algorithms.background import BackgroundModel, Segmenter, State
 from algorithms.objects.tracking import Track, Tracker
 from algorithms.tamper import TamperDetector
 
@@ -65,6 +67,7 @@ class Pipeline:
         self._tracks: Sequence[Track] = ()
         self._suppressed_earlier: Counter[str] = Counter()
         self._latest: Observation | None = None
+        self._empty_scene: Frame | None = None
         self._lay_out_places()
 
     @property
@@ -78,11 +81,19 @@ class Pipeline:
         limit = self.settings.max_pixels
         return (width, height) if limit == "native" else fit_within((width, height), limit)
 
+    def start_from(self, empty_scene: Frame | None) -> None:
+        """Have the model start from this picture, if any. Call before the first frame; a restored state replaces it."""
+        if empty_scene is not None and not hasattr(self._model, "start_from"):
+            raise UserError(f"model '{self.settings.model}' has no start_from method, so it takes no background")
+        self._empty_scene = empty_scene
+
     def process(self, frame: Frame, time: datetime | None = None) -> Observation:
         """Take the next frame. `time` only labels the messages: durations come from `frame.t`."""
         tracker = self._tracker if frame.size == self._source_size and self._tracker else self._fit(frame.size)
         t = frame.t
         frame, image = self._blanking.conceal(frame, shrink(frame.image, self._size))
+        if self._empty_scene is not None:
+            self._teach(self._empty_scene, frame)
         mask = self._blanking.clear(self._model.apply(image, t))
         diagnostics = getattr(self._model, "diagnostics", None)
         transitions: list[Transition] = []
@@ -139,6 +150,12 @@ class Pipeline:
             own = {key.partition(".")[2]: array for key, array in state.items() if key.startswith(f"{name}.")}
             if own and part is not None and hasattr(part, "restore"):
                 part.restore(own)
+        self._empty_scene = None
+
+    def _teach(self, empty_scene: Frame, first: Frame) -> None:
+        self._empty_scene = None
+        _, image = self._blanking.conceal(empty_scene, shrink(in_layout_of(first, empty_scene), self._size))
+        cast(BackgroundModel, self._model).start_from(image)
 
     def _fit(self, source_size: Size) -> Tracker:
         settings = self.settings

@@ -6,8 +6,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from agent.sources import Size
+from agent.errors import UserError
+from agent.sources import Frame, Size
 from algorithms.arrays import Array, Image, Mask
+
+_SAME_SHAPE = 0.02  # Aspect ratios this close differ by rounding, as 1920x1080 and 1920x1088 do.
 
 
 def fit_within(size: Size, max_pixels: int) -> Size:
@@ -24,6 +27,19 @@ def shrink(image: Image, size: Size) -> Image:
     if image.ndim == 3 and image.shape[2] > 4:  # OpenCV averages at most four channels at once.
         return np.dstack([shrink(image[:, :, band], size) for band in range(image.shape[2])])
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def in_layout_of(frame: Frame, background: Frame) -> Image:
+    """The background's image, if it differs from the frame's in nothing but scale."""
+    layouts = [(np.atleast_3d(each.image).shape[2], each.image.dtype.name) for each in (background, frame)]
+    aspects = [width / height for width, height in (background.size, frame.size)]
+    if layouts[0] != layouts[1] or not math.isclose(*aspects, rel_tol=_SAME_SHAPE):
+        given, wanted = (
+            f"{each.size[0]}x{each.size[1]} with {bands} band{'s' * (bands > 1)} of {dtype}"
+            for each, (bands, dtype) in zip((background, frame), layouts, strict=True)
+        )
+        raise UserError(f"the background is {given}, but the frames are {wanted}; make it from this camera's footage")
+    return background.image
 
 
 def enlarge_mask(mask: Mask, size: Size) -> Mask:

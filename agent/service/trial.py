@@ -10,6 +10,7 @@ from agent.pipeline import Pipeline
 from agent.service.rehearsal import first_frame, rehearse
 from agent.sources import Size
 from agent.sources.camera import open_camera
+from agent.sources.empty_scene import read_empty_scene
 
 _MOST_FRAMES = 200
 
@@ -53,6 +54,7 @@ class Trial:
 def try_camera(camera: CameraSettings, seconds: float) -> Trial:
     """Nothing is published or stored."""
     pipeline = Pipeline(camera)
+    pipeline.start_from(read_empty_scene(camera, pipeline.working_size))
     with open_camera(camera, pipeline.working_size) as source:
         frames = iter(source)
         rehearse([(camera, first_frame(frames))], threading.Event())

@@ -24,6 +24,7 @@ from agent.service.playback import Playback
 from agent.service.recorder import Recorder
 from agent.service.store import open_store
 from agent.sources import Frame, Source, WorkingSize
+from agent.sources.empty_scene import read_empty_scene
 from agent.sources.live.feed import Feed
 from algorithms.background import ModelError
 
@@ -43,6 +44,7 @@ class Camera:
         self.name = name
         self.stop = stop
         self.pipeline = Pipeline(settings, name, new_id=lambda: uuid.uuid4().hex)
+        self.pipeline.start_from(read_empty_scene(settings, self.pipeline.working_size))
         store = open_store(state_dir, name, settings)
         self.recorder = None if store is None else Recorder(self.pipeline, store)
         open_source = partial(opener, settings, self.pipeline.working_size)

@@ -44,6 +44,12 @@ class OnlineModel(ABC):
         self._last_time = t
         return self._step(_as_cube(frame), elapsed)
 
+    def start_from(self, picture: Image) -> None:
+        """Forget everything, and take a picture with the shape and type of the frames for the empty scene."""
+        self._shape = ()
+        self.apply(picture)
+        self._trust_first_frame()
+
     def background(self) -> Image:
         """The current estimate, with the shape and type of a frame."""
         self._require_frame()
@@ -102,6 +108,9 @@ class OnlineModel(ABC):
     @abstractmethod
     def _learned(self) -> dict[str, Array]:
         """The live arrays that make up the state. `restore` writes into them."""
+
+    def _trust_first_frame(self) -> None:  # noqa: B027 - most models never doubt it
+        """Nothing in the only frame so far is an object."""
 
     def _restored(self) -> None:  # noqa: B027 - most models have nothing to rebuild
         """Rebuild whatever derives from the arrays that `restore` has just filled."""

@@ -25,6 +25,9 @@ class Segmenter(Protocol):
 class BackgroundModel(Segmenter, Protocol):
     """Every built-in model."""
 
+    def start_from(self, picture: Image) -> None:
+        """Forget everything, and take a picture with the shape and type of the frames for the empty scene."""
+
     def background(self) -> Image:
         """The current estimate, with the shape and type of a frame."""
 

@@ -53,6 +53,9 @@ class History:
             plane[:] = 0
         self._lagging[:] = cells.luma
 
+    def prove_all(self) -> None:
+        self.proven[:] = self._tuning.glimpse_seconds
+
     def doubt_onset(self, cells: Cells) -> None:
         """After a knock or a switch of light: what has come to differ in this frame is absorbed if it stays still."""
         self.proven[(cells.score > 0) & (cells.held == 0)] = -self._tuning.outlast_seconds

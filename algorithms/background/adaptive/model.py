@@ -119,6 +119,9 @@ class Adaptive(OnlineModel):
             scene.learn(cube, survey, elapsed)
         return mask
 
+    def _trust_first_frame(self) -> None:
+        self._scene.trust()
+
     def _relearn(self, cube: Image) -> Mask:
         self._scene.start(cube)
         self._continuity, self._filler = Continuity(), None

@@ -122,6 +122,11 @@ class LearnedScene:
             stage.start()
         self._history.start(cells)
 
+    def trust(self) -> None:
+        """Skip the youth in which the first frame is suspected of holding objects."""
+        self.progress.seconds = 2 * self._pace.youth_seconds
+        self._history.prove_all()
+
     def protect(self, region: Mask | None) -> None:
         self._protected[:] = 0
         if region is not None:
