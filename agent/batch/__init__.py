@@ -1,0 +1,1 @@
+"""Batch low-rank methods applied to recordings: they see many frames before they answer."""
