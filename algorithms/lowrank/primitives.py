@@ -20,19 +20,28 @@ def short_side_spectrum(matrix: Array) -> tuple[Array, Array]:
     root of the precision are noise.
     """
     wide = matrix if matrix.shape[0] <= matrix.shape[1] else matrix.conj().T
-    gram = wide @ wide.conj().T
+    values, vectors = gram_spectrum(wide @ wide.conj().T)
+    return values, vectors.astype(matrix.dtype)
+
+
+def gram_spectrum(gram: Array) -> tuple[Array, Array]:
+    """The singular values, largest first, and the left singular vectors of M, from M M*, in double precision."""
     squares, vectors = np.linalg.eigh(gram.astype(np.promote_types(gram.dtype, np.float64)))
-    return np.sqrt(np.maximum(squares[::-1], 0)), vectors[:, ::-1].astype(matrix.dtype)
+    return np.sqrt(np.maximum(squares[::-1], 0)), vectors[:, ::-1]
+
+
+def thresholding_factors(values: Array, vectors: Array, threshold: float) -> tuple[Array, Array]:
+    """F and G such that F G M is M with `threshold` taken off its singular values, given those and the left vectors."""
+    rank = np.count_nonzero(values > threshold)
+    kept = vectors[:, :rank]
+    return (kept * (1 - threshold / values[:rank])).astype(vectors.dtype), kept.conj().T
 
 
 def threshold_singular_values(matrix: Array, threshold: float, out: Array | None = None) -> tuple[Array, int]:
     """The proximal map of the nuclear norm, U max(Σ - threshold, 0) V*, and its rank. The long factor is not formed."""
-    values, vectors = short_side_spectrum(matrix)
-    rank = int(np.count_nonzero(values > threshold))
-    kept = vectors[:, :rank]
-    scaled = (kept * (1 - threshold / values[:rank])).astype(matrix.dtype)
-    factors = [scaled, kept.conj().T, matrix] if matrix.shape[0] <= matrix.shape[1] else [matrix, scaled, kept.conj().T]
-    return np.linalg.multi_dot(factors, out=out), rank
+    scaled, kept = thresholding_factors(*short_side_spectrum(matrix), threshold)
+    factors = [scaled, kept, matrix] if matrix.shape[0] <= matrix.shape[1] else [matrix, scaled, kept]
+    return np.linalg.multi_dot(factors, out=out), len(kept)
 
 
 def randomised_svd(

@@ -28,7 +28,7 @@ _SOLVERS = {
     "pcp": _Solver("robust.pcp:pcp"),
     "stable-pcp": _Solver("robust.pcp:stable_pcp"),
     "godec": _Solver("robust.godec:godec"),
-    "3wd": _Solver("robust.three_way:three_way"),
+    "3wd": _Solver("robust.three_way:three_way", keeps_axes=True),
     "rmamr": _Solver("robust.rmamr:rmamr", keeps_axes=True),
     "scm-rpca": _Solver("robust.scm_rpca:scm_rpca", keeps_axes=True),
     "lrgeomcg": _Solver("completion.lrgeomcg:lrgeomcg"),
