@@ -5,6 +5,8 @@ is scaled to unit length, and the saliency is the maps' blurred sum. A pixel is 
 lie between its value and the level at which a flood from the border reaches it, so one flood serves them all.
 """
 
+import math
+
 import cv2
 import numpy as np
 
@@ -14,7 +16,11 @@ from algorithms.jit import kernel
 LONGEST_SIDE = 160
 """Frames are reduced to this, so that the lengths below are shares of the view."""
 THRESHOLDS = 32
-BLUR = 2.0
+BLUR = 3.0
+OPENING_ROWS = 3
+"""Regions less tall than this are dropped. Seen from the side, waves are such streaks."""
+BLACK = 0.15
+"""The thresholds are evenly spaced in log(BLACK + brightness), as equal contrasts are. This tames foam and glitter."""
 
 _FRAMES_AT_ONCE = 64
 
@@ -29,14 +35,15 @@ def saliency_maps(frames: Array) -> Array:
 
 
 def quantised_bands(frame: Array) -> Array:
-    """The reduced frame as (h, w, bands) uint8: how many of the evenly spaced thresholds each value exceeds."""
+    """The reduced frame as (h, w, bands) uint8: how many of the thresholds each value exceeds."""
     height, width = frame.shape[:2]
     scale = min(LONGEST_SIDE / max(height, width), 1)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
     bands = np.moveaxis(np.atleast_3d(frame), -1, 0)
     reduced = np.stack([cv2.resize(band, size, interpolation=cv2.INTER_AREA) for band in bands], axis=-1)
     reduced -= reduced.min()
-    levels: Array = np.rint(reduced * (THRESHOLDS / (reduced.max() or 1))).astype(np.uint8)
+    contrast = np.log1p(reduced / (BLACK * (reduced.max() or 1))) / math.log1p(1 / BLACK)
+    levels: Array = np.rint(THRESHOLDS * contrast).astype(np.uint8)
     return levels
 
 
@@ -46,6 +53,9 @@ def _attention(frames: Array) -> Array:
     # Frames, bands and both polarities lie along the last axis, where the flood handles many in one instruction.
     terrain = np.ascontiguousarray(np.moveaxis(levels, 0, 2)).reshape(height, width, -1)
     terrain = np.concatenate([terrain, THRESHOLDS - terrain], axis=-1)
+    # Opening the regions under every threshold is closing the terrain.
+    upright = np.ones((OPENING_ROWS, 1), np.uint8)
+    terrain = cv2.morphologyEx(terrain.reshape(height, -1), cv2.MORPH_CLOSE, upright).reshape(terrain.shape)
     water = terrain.copy()
     water[1:-1, 1:-1] = THRESHOLDS
     _flood(terrain, water)

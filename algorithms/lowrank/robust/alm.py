@@ -24,6 +24,7 @@ GROWTH = 1.5
 FIRST_PENALTY = 1.25
 """β₀ ‖A‖₂, so that the first L has rank 1."""
 
+_STILL_MARGIN = 1.25
 _BLOCK_ENTRIES = 2**16
 _NARROWEST_BLOCK = 512
 
@@ -39,9 +40,15 @@ class Costs(NamedTuple):
         return cls(np.array([price]), np.zeros(shape, np.uint8))
 
 
-def outlier_price(data: Array, sparsity: float) -> float:
-    """`sparsity` times the λ of Candès et al. (2011): one over the root of the matrix's longer side."""
-    return number("sparsity", sparsity, 1e-6, 1e6) / math.sqrt(max(len(data), data[0].size))
+def outlier_price(data: Array, sparsity: float, discount: float = 1.0) -> float:
+    """`sparsity` times λ, which is `discount` over the root of the matrix's longer side (Candès et al. 2011).
+
+    A value a that never changes costs |a| / ‖A‖ an entry to keep in L. λ is held above that, or the bright parts of
+    a short or dark clip would be outliers in every frame.
+    """
+    brightest_still = max(data.min(axis=0).max(), -data.max(axis=0).min())
+    least = _STILL_MARGIN * float(brightest_still / np.linalg.norm(data))
+    return number("sparsity", sparsity, 1e-6, 1e6) * max(discount / math.sqrt(max(len(data), data[0].size)), least)
 
 
 def noise_weight(data: Array, noise: float) -> float:

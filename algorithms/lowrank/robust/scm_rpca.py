@@ -3,16 +3,17 @@
 from algorithms.arrays import Array
 from algorithms.lowrank.decomposition import Decomposition
 from algorithms.lowrank.robust.alm import MAX_ITERATIONS, TOLERANCE, minimise, noise_weight
-from algorithms.lowrank.robust.three_way import NOISE, SPARSITY, salient_costs
+from algorithms.lowrank.robust.pcp import SENSOR_NOISE
+from algorithms.lowrank.robust.three_way import salient_costs
 from algorithms.parameters import number
 
 
 def scm_rpca(
     data: Array,
     *,
-    sparsity: float = SPARSITY,
-    noise: float = NOISE,
-    shape: float = 2.0,
+    sparsity: float = 1.0,
+    noise: float = SENSOR_NOISE,
+    shape: float = 1.0,
     tolerance: float = TOLERANCE,
     max_iterations: int = MAX_ITERATIONS,
 ) -> Decomposition:

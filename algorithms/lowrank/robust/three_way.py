@@ -6,18 +6,19 @@ import numpy as np
 from algorithms.arrays import Array
 from algorithms.lowrank.decomposition import Decomposition
 from algorithms.lowrank.robust.alm import MAX_ITERATIONS, TOLERANCE, Costs, minimise, noise_weight, outlier_price
+from algorithms.lowrank.robust.pcp import SENSOR_NOISE
 from algorithms.lowrank.saliency import saliency_maps
 
-SPARSITY = 0.3
-NOISE = 0.03
+SALIENT_DISCOUNT = 0.3
+"""An outlier's price at full confidence, as a share of PCP's."""
 FULL_CONFIDENCE = 255
 
 
 def three_way(
     data: Array,
     *,
-    sparsity: float = SPARSITY,
-    noise: float = NOISE,
+    sparsity: float = 1.0,
+    noise: float = SENSOR_NOISE,
     tolerance: float = TOLERANCE,
     max_iterations: int = MAX_ITERATIONS,
 ) -> Decomposition:
@@ -30,11 +31,13 @@ def salient_costs(data: Array, sparsity: float, shape: float) -> Costs:
 
     Rows that are not pictures have no saliency, so there Π is 1.
     """
-    price = outlier_price(data, sparsity)
     if data.ndim == 2:
-        return Costs.uniform(price, data.shape)
+        return Costs.uniform(outlier_price(data, sparsity), data.shape)
+    price = outlier_price(data, sparsity, SALIENT_DISCOUNT)
+    saliency = saliency_maps(data)
+    saliency -= saliency.min(axis=0)  # What stands out in every frame is scenery.
     confidence = np.empty(data.shape, np.uint8)
-    for reduced, frame_confidence in zip(saliency_maps(data), confidence, strict=True):
+    for reduced, frame_confidence in zip(saliency, confidence, strict=True):
         scaled = cv2.normalize(reduced, reduced, 0, FULL_CONFIDENCE, cv2.NORM_MINMAX)
         levels = cv2.convertScaleAbs(cv2.resize(scaled, (data.shape[2], data.shape[1])))
         levels *= levels >= shape * scaled.std()
