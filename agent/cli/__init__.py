@@ -11,6 +11,7 @@ import typer
 from agent.cli.check import check
 from agent.cli.compile import compile_kernels
 from agent.cli.dashboard import dashboard
+from agent.cli.decompose import decompose
 from agent.cli.demo import demo
 from agent.cli.evaluate import evaluate
 from agent.cli.repeats import RepeatLimit
@@ -29,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, run, check, dashboard, replay, evaluate):
+for command in (demo, run, check, dashboard, replay, evaluate, decompose):
     app.command()(command)
 app.command("compile")(compile_kernels)
 

@@ -22,7 +22,10 @@ def evaluate(
             help="A labelled sequence, or a folder above some. With --truth or --labels, one recording.",
         ),
     ],
-    model: Annotated[list[str] | None, typer.Option(metavar="NAME", help=f"{MODEL_HELP} Repeat to compare.")] = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help=f"{MODEL_HELP} Or a batch method (scm-rpca, pcp...). Repeat to compare."),
+    ] = None,
     sweep: Annotated[
         list[str] | None, typer.Option(metavar="KEY=A,B", help="Try these values of a parameter. Repeat for a grid.")
     ] = None,
@@ -118,6 +121,7 @@ def _score_events(
     *,
     as_json: bool,
 ) -> None:
+    from agent.batch.methods import is_batch_method
     from agent.cli.progress import frame_progress
     from agent.evaluation.event_results import events_to_json, print_event_table
     from agent.evaluation.event_runner import score_events
@@ -125,6 +129,8 @@ def _score_events(
     from agent.pipeline import Pipeline
     from agent.sources import open_source
 
+    if batch := next(filter(is_batch_method, models), None):
+        raise UserError(f"{batch} is a batch method, which gives masks but no events; score it without --labels")
     intervals = read_intervals(labels)
     pipelines = {model: Pipeline(settings.model_copy(update={"model": model})) for model in models}
     with (

@@ -10,8 +10,8 @@ from rich.progress import MofNCompleteColumn, Progress
 
 
 @contextmanager
-def frame_progress(title: str, total: int | None, *, shown: bool = True) -> Iterator[Callable[[], None]]:
-    """Gives a function to call after each frame. The bar is drawn on standard error, if that is a terminal."""
+def frame_progress(title: str, total: int | None, *, shown: bool = True) -> Iterator[Callable[..., None]]:
+    """Gives a function to call after each frame, or with a count. The bar is on standard error, if a terminal."""
     console = Console(stderr=True)
     with Progress(
         *Progress.get_default_columns(),

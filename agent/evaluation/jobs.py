@@ -5,13 +5,16 @@ from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
+from agent.batch.methods import Method, is_batch_method
 from agent.config import DetectionSettings
 from agent.errors import UserError
 from agent.evaluation.precomputed import find_masks
 from agent.evaluation.results import Score
 from agent.evaluation.runner import score_sequence
 from agent.evaluation.sequence import LabelledSequence
-from agent.models import build_model
+from agent.models import build_model, parse_model
+from algorithms.background import MODEL_NAMES
+from algorithms.lowrank import SOLVER_NAMES
 
 Job: TypeAlias = "partial[list[Score]]"
 
@@ -35,7 +38,7 @@ def plan_jobs(
 ) -> list[Job]:
     """Longest first. Every job times the reference again, so that a ratio never spans two machines or two loads."""
     for model in models:
-        build_model(model)  # A bad parameter is better found now than an hour in.
+        _check_model(model)  # A bad parameter is better found now than an hour in.
     if clash := set(models) & set(map(str, masks)):
         raise UserError(f"{min(clash)} names both a model and a folder of masks; give the folder's full path")
     reference = choose_reference(models)
@@ -50,6 +53,16 @@ def plan_jobs(
             jobs.append(partial(score_sequence, sequence, timed, settings, masks=files, bands=bands, detailed=detailed))
             files = {}
     return jobs
+
+
+def _check_model(spec: str) -> None:
+    name = parse_model(spec)[0]
+    if is_batch_method(spec):
+        Method.parse(spec)
+    elif name in MODEL_NAMES or ":" in name:
+        build_model(spec)
+    else:
+        raise UserError(f"unknown model '{name}'; choose from {', '.join(MODEL_NAMES + SOLVER_NAMES)}")
 
 
 def frames_in(job: Job) -> int:

@@ -3,6 +3,7 @@
 import platform
 import random
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing
 from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter, thread_time
@@ -10,7 +11,9 @@ from time import perf_counter, thread_time
 import cv2
 import numpy as np
 
+from agent.batch.methods import is_batch_method
 from agent.config import DetectionSettings
+from agent.evaluation.batch_entrant import BatchEntrant
 from agent.evaluation.details import DetailCollector
 from agent.evaluation.label_files import read_mask, read_region
 from agent.evaluation.results import Score
@@ -40,12 +43,17 @@ def score_sequence(
 
     The first model is the reference for speed. `masks` are precomputed, by name and then by the frame's position.
     """
-    entrants: dict[str, _Model | _Masks] = {spec: _Model(spec, settings) for spec in models}
-    entrants |= {name: _Masks(files) for name, files in (masks or {}).items()}
-    counts = dict.fromkeys(entrants, Confusion())
-    collectors = {name: DetailCollector(sequence, settings) for name in entrants if detailed}
-    region, turns, chance = None, list(entrants.items()), random.Random(0)
-    with sequence.open() as source:
+    with sequence.open() as source, ExitStack() as stack:
+        entrants: dict[str, _Model | BatchEntrant | _Masks] = {
+            spec: stack.enter_context(closing(BatchEntrant(spec, settings, sequence, bands)))
+            if is_batch_method(spec)
+            else _Model(spec, settings)
+            for spec in models
+        }
+        entrants |= {name: _Masks(files) for name, files in (masks or {}).items()}
+        counts = dict.fromkeys(entrants, Confusion())
+        collectors = {name: DetailCollector(sequence, settings) for name in entrants if detailed}
+        region, turns, chance = None, list(entrants.items()), random.Random(0)
         for frame, truth in sequence.read(source, bands):
             if frame.index == 0 and sequence.region is not None:
                 region = read_region(sequence.region, frame.size)

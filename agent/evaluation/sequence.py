@@ -47,7 +47,7 @@ class LabelledSequence:
                 truth = stack[frame.index]
             elif path is not None:
                 truth = read_truth(path, frame.size)
-            yield (frame if bands is None else self._select(frame, bands)), truth
+            yield self.select(frame, bands), truth
             if count == length:
                 return
         raise UserError(
@@ -55,7 +55,10 @@ class LabelledSequence:
             "check that the labels belong to it, and --first-number"
         )
 
-    def _select(self, frame: Frame, bands: Sequence[int]) -> Frame:
+    def select(self, frame: Frame, bands: Sequence[int] | None) -> Frame:
+        """The frame with only these bands, or with all."""
+        if bands is None:
+            return frame
         cube = np.atleast_3d(frame.image)
         if max(bands) >= cube.shape[2]:
             raise UserError(f"{self.name} has no band {max(bands)}; give --bands from 0 to {cube.shape[2] - 1}")

@@ -8,10 +8,12 @@ import math
 import pkgutil
 from collections.abc import Mapping, Sequence
 
+from agent.batch.methods import is_batch_method
 from agent.config import DetectionSettings
 from agent.errors import UserError
 from agent.models import build_model, parse_model
 from algorithms.background import Segmenter
+from algorithms.lowrank.registry import _load
 
 MAX_MODELS = 256
 
@@ -25,7 +27,7 @@ def expand_sweep(models: Sequence[str], sweeps: Sequence[str], settings: Detecti
     unused = set(axes)
     expanded: list[str] = []
     for spec in models:
-        signature, given = _signature(spec, build_model(spec)) if axes else {}, parse_model(spec)[1]
+        signature, given = _signature(spec) if axes else {}, parse_model(spec)[1]
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.values())
         keys = [key for key in axes if (takes_any or key in signature) and key not in given]
         unused -= set(keys)
@@ -37,8 +39,8 @@ def expand_sweep(models: Sequence[str], sweeps: Sequence[str], settings: Detecti
     return list(dict.fromkeys(expanded))
 
 
-def parameters_of(spec: str, model: Segmenter) -> dict[str, object]:
-    """Every parameter of a model that is in its pipeline, the defaults too, as JSON can hold them."""
+def parameters_of(spec: str, model: Segmenter | None = None) -> dict[str, object]:
+    """Every parameter of a batch method or of a model in its pipeline, the defaults too, as JSON can hold them."""
     signature = _signature(spec, model)
     values = {name: known.default for name, known in signature.items() if known.default is not known.empty}
     values |= parse_model(spec)[1]
@@ -60,8 +62,12 @@ def _parse_axes(sweeps: Sequence[str], settings: DetectionSettings) -> dict[str,
     return axes
 
 
-def _signature(spec: str, model: Segmenter) -> Mapping[str, inspect.Parameter]:
+def _signature(spec: str, model: Segmenter | None = None) -> Mapping[str, inspect.Parameter]:
     name = parse_model(spec)[0]
+    if is_batch_method(spec):
+        taken = inspect.signature(_load(name)).parameters
+        return {key: known for key, known in taken.items() if known.default is not known.empty}
+    model = build_model(spec) if model is None else model
     try:
         return inspect.signature(pkgutil.resolve_name(name) if ":" in name else type(model)).parameters
     except ValueError:  # A factory written in C tells nothing, and may take anything.

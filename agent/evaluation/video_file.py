@@ -1,4 +1,4 @@
-"""Writes a replay's annotated frames as H.264."""
+"""Writes pictures as H.264."""
 
 from fractions import Fraction
 from pathlib import Path
@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 
 from agent.errors import UserError
-from agent.evaluation.annotation import annotate
-from agent.pipeline import Observation
+from algorithms.arrays import Image
 
 _SUFFIXES = (".mp4", ".mkv", ".mov")
 _TICK = Fraction(1, 1000)
@@ -18,7 +17,7 @@ _ENCODER_OPTIONS = {"preset": "ultrafast", "crf": "23"}
 
 
 class VideoFile:
-    """A video that keeps the source's size and timing."""
+    """A video that keeps the source's timing."""
 
     def __init__(self, path: Path, fps: float, *, overwrite: bool) -> None:
         """Only checks. An earlier file stays until there is a first frame to write."""
@@ -31,14 +30,14 @@ class VideoFile:
         self._stream: av.VideoStream | None = None
         self._last_tick = -1
 
-    def write(self, observation: Observation) -> None:
-        picture = annotate(observation)
+    def write(self, picture: Image, t: float) -> None:
+        """Add an 8-bit BGR picture, to be shown at `t` seconds."""
         height, width = picture.shape[:2]
         if height % 2 or width % 2:  # Players want 4:2:0, whose colour samples cover two pixels each way.
             picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
         planes = np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), np.uint8)
         frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
-        self._last_tick = max(round(observation.frame.t / _TICK), self._last_tick + 1)
+        self._last_tick = max(round(t / _TICK), self._last_tick + 1)
         frame.pts, frame.time_base = self._last_tick, _TICK
         self._stream = self._stream or self._open(frame)
         self._container.mux(self._stream.encode(frame))

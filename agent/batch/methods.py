@@ -1,0 +1,45 @@
+"""A batch method, as a user writes it, applied to one window of frames."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from agent.models import parse_model
+from algorithms.arrays import Array
+from algorithms.lowrank import SOLVER_NAMES, Decomposition, LowRankError, check_solver, solve
+
+_REHEARSAL_SHAPE = (8, 16, 16, 3)
+
+
+def is_batch_method(spec: str) -> bool:
+    return parse_model(spec)[0] in SOLVER_NAMES
+
+
+@dataclass(frozen=True, slots=True)
+class Method:
+    name: str
+    parameters: dict[str, object]
+
+    @classmethod
+    def parse(cls, spec: str) -> "Method":
+        """From `name`, followed by any number of `,key=value`."""
+        name, parameters = parse_model(spec)
+        check_solver(name, parameters)
+        return cls(name, parameters)
+
+    def split(self, frames: Array) -> tuple[Decomposition, Array]:
+        """The parts of (T, H, W[, bands]) frames, and their masks. NaN and infinity count as not observed."""
+        from algorithms.lowrank.foreground import foreground_masks
+
+        if frames.dtype.kind != "f" or (observed := np.isfinite(frames)).all():
+            parts = solve(self.name, frames, None, **self.parameters)
+        else:
+            parts = solve(self.name, frames, observed, **self.parameters)
+            frames = np.where(observed, frames, parts.low_rank)
+        return parts, foreground_masks(frames, parts)
+
+    def rehearse(self) -> None:
+        """Load the kernels, so that a timing leaves that out."""
+        with suppress(LowRankError):  # A rank that suits the footage may be too high for these few frames.
+            self.split(np.random.default_rng(0).integers(256, size=_REHEARSAL_SHAPE, dtype=np.uint8))

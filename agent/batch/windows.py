@@ -1,0 +1,63 @@
+"""Which frames of a recording are solved together, and at what size."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import TypeVar
+
+import numpy as np
+
+from agent.pipeline.scaling import fit_within
+from agent.sources import Frame, Size
+
+DEFAULT_MEMORY_MB = 600
+BYTES_PER_VALUE = 40
+"""Ten float32 arrays, for the solver and the masks."""
+MIN_FRAMES = 48
+"""Frames are scaled down until this many fit in a window."""
+MAX_FRAMES = 200
+"""The cost of each frame grows with the window's length."""
+WINDOWS_PER_STRETCH = 32
+"""Bounds the frames that wait on disk."""
+
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True, slots=True)
+class WindowPlan:
+    size: Size
+    """At which the frames are solved."""
+    frames: int
+    """The most that one window holds."""
+
+    @classmethod
+    def for_frames_like(cls, first: Frame, length: int | None, memory_mb: int = DEFAULT_MEMORY_MB) -> "WindowPlan":
+        """`length` is that of the recording, if known. A very short one need not be scaled as far."""
+        pixels = memory_mb * 1_000_000 // (BYTES_PER_VALUE * np.atleast_3d(first.image).shape[2])
+        height, width = first.image.shape[:2]
+        size = fit_within((width, height), pixels // min(length or MIN_FRAMES, MIN_FRAMES))
+        return cls(size, min(max(pixels // (size[0] * size[1]), 1), MAX_FRAMES))
+
+    def stretches(self, frames: Iterable[_Item]) -> Iterator[Iterator[_Item]]:
+        """Runs of consecutive frames, each to be used up before the next. Less than a window joins the run before."""
+        rest = iter(frames)
+        ahead = list(islice(rest, self.frames))
+
+        def stretch() -> Iterator[_Item]:
+            yield from chain(ahead, islice(rest, self.frames * (WINDOWS_PER_STRETCH - 1)))
+            ahead[:] = islice(rest, self.frames)
+            if len(ahead) < self.frames:
+                yield from ahead
+                ahead.clear()
+
+        while ahead:
+            yield stretch()
+
+    def windows(self, count: int) -> list[range]:
+        """Deals a stretch's frames out like cards, so that each window spans it all.
+
+        In a window of consecutive frames, whatever is slow or stops for a while would be low-rank, and so background.
+        """
+        hands = math.ceil(count / self.frames)
+        return [range(first, count, hands) for first in range(hands)]

@@ -1,0 +1,54 @@
+"""`stillwatch decompose`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DEFAULT_METHOD = "scm-rpca"
+
+_SOLVING_SHARE = 0.75
+"""Of the progress bar. The rest is for writing."""
+
+
+def decompose(
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="A video file, or a folder or quoted glob of images.")
+    ],
+    output: Annotated[Path, typer.Option(metavar="DIR", help="Where to write low_rank/, sparse/, masks/ and a video.")],
+    method: Annotated[
+        str, typer.Option(metavar="NAME", help="A method (pcp, 3wd, horpca...), with parameters (godec,rank=2).")
+    ] = DEFAULT_METHOD,
+    memory: Annotated[
+        int | None,
+        typer.Option(metavar="MB", min=10, help="What one window may take. More gives longer or sharper windows."),
+    ] = None,
+    fps: Annotated[
+        float | None, typer.Option(metavar="N", help="The frame rate. Left out, a video's own, or 25 for images.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier decomposition.")] = False,
+) -> None:
+    """Split a recording into its low-rank background, its sparse foreground and masks."""
+    from agent.batch.decomposer import Decomposer
+    from agent.batch.methods import Method
+    from agent.batch.part_files import open_part_files
+    from agent.batch.windows import DEFAULT_MEMORY_MB
+    from agent.cli.progress import frame_progress
+    from agent.sources import open_source
+
+    chosen = Method.parse(method)
+    with open_source(source, fps=fps) as frames, open_part_files(frames, output, overwrite=overwrite) as writers:
+        # On the output's disk, since the system's temporary folder may be in memory.
+        scratch = next(filter(Path.exists, (output, *output.absolute().parents)))
+        decomposer = Decomposer(chosen, frames, frames.length, memory or DEFAULT_MEMORY_MB, scratch)
+        if (size := decomposer.plan.size) != decomposer.source_size:
+            typer.echo(f"Solving at {size[0]}x{size[1]} to fit in memory; raise --memory for more detail.", err=True)
+        try:
+            with frame_progress("Decomposing", frames.length) as advance:
+                for parts in decomposer.run(lambda parts: parts, lambda count: advance(count * _SOLVING_SHARE)):
+                    for write in writers:
+                        write(parts)
+                    advance(1 - _SOLVING_SHARE)
+        finally:
+            if decomposer.windows:
+                typer.echo(f"{decomposer.unconverged} of {decomposer.windows} windows did not converge.", err=True)
