@@ -10,6 +10,10 @@ from algorithms.arrays import Array
 from algorithms.lowrank import SOLVER_NAMES, Decomposition, LowRankError, check_solver, solve
 
 _REHEARSAL_SHAPE = (8, 16, 16, 3)
+_BYTES_PER_VALUE = 25
+"""The peak while a window is solved, with its frames and masks."""
+_HUNGRY = {"spc": 40, "horpca": 80, "cp": 130}
+"""The same, for the methods that keep more arrays."""
 
 
 def is_batch_method(spec: str) -> bool:
@@ -27,6 +31,10 @@ class Method:
         name, parameters = parse_model(spec)
         check_solver(name, parameters)
         return cls(name, parameters)
+
+    def values_within(self, memory_mb: int) -> int:
+        """How many values it can solve at once in so much memory."""
+        return memory_mb * 1_000_000 // _HUNGRY.get(self.name, _BYTES_PER_VALUE)
 
     def split(self, frames: Array) -> tuple[Decomposition, Array]:
         """The parts of (T, H, W[, bands]) frames, and their masks. NaN and infinity count as not observed."""

@@ -12,13 +12,11 @@ from agent.pipeline.scaling import fit_within
 from agent.sources import Frame, Size
 
 DEFAULT_MEMORY_MB = 600
-BYTES_PER_VALUE = 40
-"""Ten float32 arrays, for the solver and the masks."""
-MIN_FRAMES = 48
+MIN_FRAMES = 32
 """Frames are scaled down until this many fit in a window."""
 MAX_FRAMES = 200
 """The cost of each frame grows with the window's length."""
-WINDOWS_PER_STRETCH = 32
+WINDOWS_PER_STRETCH = 20
 """Bounds the frames that wait on disk."""
 
 _Item = TypeVar("_Item")
@@ -32,9 +30,9 @@ class WindowPlan:
     """The most that one window holds."""
 
     @classmethod
-    def for_frames_like(cls, first: Frame, length: int | None, memory_mb: int = DEFAULT_MEMORY_MB) -> "WindowPlan":
-        """`length` is that of the recording, if known. A very short one need not be scaled as far."""
-        pixels = memory_mb * 1_000_000 // (BYTES_PER_VALUE * np.atleast_3d(first.image).shape[2])
+    def for_frames_like(cls, first: Frame, length: int | None, values: int) -> "WindowPlan":
+        """For windows of at most so many `values`. A recording of a known, short `length` need not be scaled as far."""
+        pixels = values // np.atleast_3d(first.image).shape[2]
         height, width = first.image.shape[:2]
         size = fit_within((width, height), pixels // min(length or MIN_FRAMES, MIN_FRAMES))
         return cls(size, min(max(pixels // (size[0] * size[1]), 1), MAX_FRAMES))

@@ -49,14 +49,19 @@ class MaskFolder:
 
 
 def encode(image: Image) -> tuple[str, bytes]:
-    """A file's suffix and content: PNG, or TIFF with a page for each band where PNG cannot hold the image."""
+    """A file's suffix and content: PNG, or TIFF where PNG cannot hold the image."""
     cube = np.atleast_3d(image)
     if cube.dtype.kind == "u" and cube.shape[2] in (1, 3):
         return ".png", cv2.imencode(".png", image)[1].tobytes()
+    return ".tif", encode_tiff(image)
+
+
+def encode_tiff(image: Image) -> bytes:
+    """A page for each band, in the image's own order."""
     import tifffile  # Most installations never write one.
 
     content = io.BytesIO()
     with tifffile.TiffWriter(content) as tiff:
-        for band in np.moveaxis(cube, 2, 0):
+        for band in np.moveaxis(np.atleast_3d(image), 2, 0):
             tiff.write(band, photometric="minisblack", metadata=None)
-    return ".tif", content.getvalue()
+    return content.getvalue()

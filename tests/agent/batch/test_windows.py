@@ -2,15 +2,18 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.batch.windows import BYTES_PER_VALUE, DEFAULT_MEMORY_MB, MIN_FRAMES, WINDOWS_PER_STRETCH, WindowPlan
+from agent.batch.methods import Method
+from agent.batch.windows import DEFAULT_MEMORY_MB, MIN_FRAMES, WINDOWS_PER_STRETCH, WindowPlan
 from agent.sources import Frame
+
+VALUES = Method("scm-rpca", {}).values_within(DEFAULT_MEMORY_MB)
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 
 
 def plan_for(width, height, bands, length):
     image = np.broadcast_to(np.uint8(0), (height, width, bands))
-    return WindowPlan.for_frames_like(Frame(image, 0, 0, (width, height)), length)
+    return WindowPlan.for_frames_like(Frame(image, 0, 0, (width, height)), length, VALUES)
 
 
 @seeded
@@ -30,7 +33,7 @@ def test_every_frame_is_in_one_window_and_no_window_is_tiny(length, most):
 @given(st.integers(64, 8192), st.integers(64, 4320), st.integers(1, 32), st.none() | st.integers(1, 10**6))
 def test_a_window_of_enough_frames_fits_the_budget(width, height, bands, length):
     plan = plan_for(width, height, bands, length)
-    assert plan.frames * np.prod(plan.size) * bands * BYTES_PER_VALUE <= DEFAULT_MEMORY_MB * 1e6
+    assert plan.frames * np.prod(plan.size) * bands <= VALUES
     assert plan.frames >= min(length or MIN_FRAMES, MIN_FRAMES)
 
 

@@ -46,18 +46,18 @@ def test_the_default_finds_the_backdrop_and_the_square(stillwatch, frames, tmp_p
 
 
 def test_what_stands_still_for_a_whole_window_stays_out_of_the_background(decompose, tmp_path):
-    images = np.stack([square_images(count=1, size=(40, 32))[0]] * 400)
-    images[130:230, 8:14, 8:14] = 250
+    images = np.stack([square_images(count=1, size=(40, 32))[0]] * 700)
+    images[230:340, 8:14, 8:14] = 250
     result = decompose(write_images(tmp_path / "in", images), "--memory", 10)
     assert "of 7 windows" in result.err
     low_rank, _, masks = parts_in(tmp_path / "out")
-    assert low_rank[180, 8:14, 8:14].mean() < 120
-    assert np.flatnonzero(masks[:, 11, 11]).tolist() == list(range(130, 230))
+    assert low_rank[280, 8:14, 8:14].mean() < 120
+    assert np.flatnonzero(masks[:, 11, 11]).tolist() == list(range(230, 340))
 
 
 def test_frames_that_are_too_large_are_solved_smaller_and_written_at_their_size(decompose, tmp_path):
     images, truths = zip(*square_scene(size=(193, 127)), strict=True)
-    assert "Solving at 48x31" in decompose(write_images(tmp_path / "in", images), "--memory", 10).err
+    assert "Solving at 64x42" in decompose(write_images(tmp_path / "in", images), "--memory", 10).err
     low_rank, sparse, masks = parts_in(tmp_path / "out")
     assert low_rank.shape == sparse.shape == (40, 127, 193, 3)
     assert overlap(masks, np.stack(truths)) > 0.3
