@@ -5,11 +5,8 @@ import math
 import numpy as np
 
 from algorithms.arrays import Array
-from algorithms.lowrank.completion.common import SEED, Steps, answer, first_factors, iterate, norm, product
+from algorithms.lowrank.completion.common import SEED, Steps, answer, first_factors, inner, iterate, norm, product
 from algorithms.lowrank.decomposition import Decomposition
-
-_LEAST_PROGRESS = 0.99
-"""The step is halved after a pass that leaves more than this share of the squared residual."""
 
 
 def grouse(
@@ -22,8 +19,8 @@ def grouse(
     return answer(data, observed, product(weights, basis), converged, iterations)
 
 
-def turn(basis: Array, frame: Array, known: Array, step: float) -> float:
-    """Move the orthonormal rows of `basis` along the geodesic towards a frame, and give its squared residual.
+def turn(basis: Array, frame: Array, known: Array, step: float) -> None:
+    """Move the orthonormal rows of `basis` along the geodesic towards a frame.
 
     U += ((cos θ - 1) p/‖p‖ + sin θ r/‖r‖) wᵀ/‖w‖, where p = U w is the fit, r its residual and θ = step atan(‖r‖/‖p‖).
     """
@@ -35,7 +32,6 @@ def turn(basis: Array, frame: Array, known: Array, step: float) -> float:
         angle = step * math.atan2(error_size, fit_size)
         towards = (math.cos(angle) - 1) / fit_size * fit + math.sin(angle) / error_size * error
         basis += np.outer(weights / fit_size, towards)
-    return error_size**2
 
 
 def _weights(basis: Array, frame: Array, known: Array) -> Array:
@@ -47,11 +43,13 @@ def _weights(basis: Array, frame: Array, known: Array) -> Array:
 def _passes(data: Array, observed: Array, basis: Array) -> Steps[Array]:
     random = np.random.default_rng(SEED)
     # At this step, one pass weighs the frames about equally; at 1 the subspace would follow the last frame.
-    step, last_misfit = len(basis) / len(data), math.inf
+    step, last_move = len(basis) / len(data), np.zeros_like(basis)
     while True:
         last = basis.copy()
-        misfit = sum(turn(basis, data[frame], observed[frame], step) for frame in random.permutation(len(data)))
-        if misfit > _LEAST_PROGRESS * last_misfit:
+        for frame in random.permutation(len(data)):
+            turn(basis, data[frame], observed[frame], step)
+        move = basis - last
+        if inner(move, last_move) < 0:  # Kesten's rule: a pass that undoes the last one is following noise.
             step /= 2
-        last_misfit = misfit
-        yield basis, norm(basis - last) / norm(last)
+        last_move = move
+        yield basis, norm(move) / norm(last)
