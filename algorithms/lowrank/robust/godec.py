@@ -12,6 +12,7 @@ from algorithms.lowrank.robust.alm import MAX_ITERATIONS, TOLERANCE
 from algorithms.parameters import number, whole_number
 
 _SAMPLE_SIZE = 2**18
+_DESCENT = 0.75
 
 
 def godec(
@@ -22,24 +23,30 @@ def godec(
     tolerance: float = TOLERANCE,
     max_iterations: int = MAX_ITERATIONS,
 ) -> Decomposition:
-    """Minimise ‖A - L - S‖² with L of the given rank and a share `outliers` of S not zero, by alternate projections.
+    """Minimise ‖A - L - S‖² with L of the given rank and at most a share `outliers` of S not zero.
 
-    It stops when a step moves S by at most tolerance ‖A‖. In a large matrix, a fixed sample sets the cut for S.
+    The cut for S descends to that share by steps, as in Netrapalli et al. (2014). Taken at once, it puts whole columns
+    into S, where the first poor L is never corrected. In a large matrix a fixed sample stands for the entries.
+    It stops when the cut has arrived and a step moves S by at most tolerance ‖A‖.
     """
     rank = min(whole_number("rank", rank, 1, 10_000), *data.shape)
     outliers = number("outliers", outliers, 0, 1)
-    allowed = number("tolerance", tolerance, 0, 1) * float(np.linalg.norm(data))
+    tolerance = number("tolerance", tolerance, 0, 1)
+    max_iterations = whole_number("max_iterations", max_iterations, 1, 1000)
+    allowed = tolerance * float(np.linalg.norm(data))
     random = np.random.default_rng(0)
     sample = np.sort(random.integers(data.size, size=_SAMPLE_SIZE)) if data.size > _SAMPLE_SIZE else slice(None)
     basis = random.standard_normal((len(data), rank), data.dtype)
     low_rank, sparse = np.empty_like(data), np.zeros_like(data)
     iterations, converged = 0, False
-    while not converged and iterations < whole_number("max_iterations", max_iterations, 1, 1000):
+    while not converged and iterations < max_iterations:
+        iterations += 1
         basis, coefficients = bilateral_projection(np.subtract(data, sparse, out=low_rank), basis)
         np.dot(basis, coefficients, out=low_rank)
-        cut = np.quantile(np.abs(data.ravel()[sample] - low_rank.ravel()[sample]), 1 - outliers)
-        converged = math.sqrt(_keep_largest(data, low_rank, data.dtype.type(cut), sparse)) <= allowed
-        iterations += 1
+        goal = np.quantile(np.abs(data.ravel()[sample] - low_rank.ravel()[sample]), 1 - outliers)
+        cut = max(goal, _DESCENT**iterations)
+        change = math.sqrt(_keep_largest(data, low_rank, data.dtype.type(cut), sparse))
+        converged = change <= allowed and cut <= max(goal, tolerance)
     return Decomposition(low_rank, sparse, converged, iterations)
 
 

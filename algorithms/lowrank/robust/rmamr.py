@@ -7,6 +7,7 @@ import numpy as np
 
 from algorithms.arrays import Array
 from algorithms.lowrank.decomposition import Decomposition
+from algorithms.lowrank.registry import mean_over_frames
 from algorithms.lowrank.robust.alm import MAX_ITERATIONS, TOLERANCE, Costs, minimise, noise_weight, outlier_price
 from algorithms.lowrank.robust.pcp import SENSOR_NOISE
 from algorithms.parameters import number
@@ -35,6 +36,8 @@ def rmamr(
     motion = number("motion", motion, 0, 1)
     trusted = _still_entries(data, motion) if data.ndim > 2 and observed.all() else observed
     costs = Costs(np.array([0, outlier_price(data, sparsity)]), trusted.view(np.uint8))
+    if not observed.all():  # The start only: those entries cost nothing to change.
+        data = np.where(observed, data, mean_over_frames(data, observed))
     return minimise(data, costs, noise_weight(data, noise), tolerance, max_iterations)
 
 
