@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from agent.cli.background import background
 from agent.cli.check import check
 from agent.cli.compile import compile_kernels
 from agent.cli.dashboard import dashboard
@@ -30,7 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, run, check, dashboard, replay, evaluate, decompose):
+for command in (demo, run, check, dashboard, replay, evaluate, background, decompose):
     app.command()(command)
 app.command("compile")(compile_kernels)
 
