@@ -50,6 +50,7 @@ class Decomposer:
         rest = iter(frames)
         first = next(rest)
         self.source_size = first.size
+        length = length if method.saves_on_short_clips else None
         self.plan = WindowPlan.for_frames_like(first, length, method.values_within(memory_mb))
         self.windows = self.unconverged = self.solved_frames = 0
         self.seconds = self.cpu_seconds = 0.0

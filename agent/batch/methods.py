@@ -12,7 +12,7 @@ from algorithms.lowrank import SOLVER_NAMES, Decomposition, LowRankError, check_
 _REHEARSAL_SHAPE = (8, 16, 16, 3)
 _BYTES_PER_VALUE = 25
 """The peak while a window is solved, with its frames and masks."""
-_HUNGRY = {"spc": 40, "horpca": 80, "cp": 130}
+_HUNGRY = {"spc": 40, "horpca": 80, "cp": 110}
 """The same, for the methods that keep more arrays."""
 
 
@@ -35,6 +35,11 @@ class Method:
     def values_within(self, memory_mb: int) -> int:
         """How many values it can solve at once in so much memory."""
         return memory_mb * 1_000_000 // _HUNGRY.get(self.name, _BYTES_PER_VALUE)
+
+    @property
+    def saves_on_short_clips(self) -> bool:
+        """CP's memory goes to its components, each the size of a frame, however few the frames are."""
+        return self.name != "cp"
 
     def split(self, frames: Array) -> tuple[Decomposition, Array]:
         """The parts of (T, H, W[, bands]) frames, and their masks. NaN and infinity count as not observed."""

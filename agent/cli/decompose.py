@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-DEFAULT_METHOD = "scm-rpca"
+DEFAULT_METHOD = "stable-pcp"
 
 _SOLVING_SHARE = 0.75
 """Of the progress bar. The rest is for writing."""
@@ -17,7 +17,7 @@ def decompose(
     ],
     output: Annotated[Path, typer.Option(metavar="DIR", help="Where to write low_rank/, sparse/, masks/ and a video.")],
     method: Annotated[
-        str, typer.Option(metavar="NAME", help="A method (pcp, 3wd, horpca...), with parameters (godec,rank=2).")
+        str, typer.Option(metavar="NAME", help="A method (pcp, scm-rpca, horpca...), with parameters (godec,rank=2).")
     ] = DEFAULT_METHOD,
     memory: Annotated[
         int | None,

@@ -14,7 +14,7 @@ MEMORY_MB = 20
 def test_a_window_is_solved_within_the_memory_that_it_was_sized_for(name):
     method = Method.parse(f"{name},max_iterations=3")
     method.rehearse()
-    frames = np.stack(square_images(count=method.values_within(MEMORY_MB) // (64 * 48 * 3), size=(64, 48), arrives=9))
+    frames = np.stack(square_images(count=method.values_within(MEMORY_MB) // (48 * 32 * 3), size=(48, 32), arrives=9))
     tracemalloc.start()
     try:
         _, masks = method.split(frames)
