@@ -13,35 +13,38 @@ from algorithms.lowrank import solve
 from benchmarks.tables import print_table
 
 SOLVERS = ("lrgeomcg", "lmafit", "ialm", "grouse", "mc-nmf", "tmac", "t-svd", "falrtc", "spc", "horpca", "cp", "tucker")
-_SHAPES = ((50, 50, 50), (40, 96, 128))
+_SHAPES = ((50, 50, 50), (30, 72, 96))
 _RANK, _OUTLIER_SHARE = 3, 0.05
 _TARGET_ERROR = 1e-4
-_GROWTH = 1.3
+_GROWTHS = (1.3, 1.2, 1.5)
 _MOST_ITERATIONS = 64
 
 
-def _horpca(data: Array, sparsity: float, iterations: int) -> Array:
-    settings = {"sparsity": sparsity, "spatial_weight": 1, "growth": _GROWTH}
+def _horpca(data: Array, sparsity: float, growth: float, iterations: int) -> Array:
+    settings = {"sparsity": sparsity, "spatial_weight": 1, "growth": growth}
     return solve("horpca", data, tolerance=0, max_iterations=iterations, **settings).low_rank
 
 
-def _tensorly(data: Array, sparsity: float, iterations: int) -> Array:
-    """With HoRPCA's schedule of penalties, which takes far fewer iterations than TensorLy's default."""
-    settings = {"reg_E": sparsity, "mu_init": 10 / np.linalg.norm(data), "learning_rate": _GROWTH}
+def _tensorly(data: Array, sparsity: float, growth: float, iterations: int) -> Array:
+    """From the same first penalty as horpca. TensorLy's default is far lower, and would only add iterations."""
+    settings = {"reg_E": sparsity, "mu_init": 10 / np.linalg.norm(data), "learning_rate": growth}
     return robust_pca(data, tol=0, n_iter_max=iterations, verbose=0, **settings)[0]
 
 
-def _shortest_run(run: Callable[[int], Array], truth: Array) -> tuple[int, float, float]:
-    """The fewest iterations that reach the target, by bisection, with their error and time."""
-    too_few, enough, best = 0, _MOST_ITERATIONS, None
-    while enough - too_few > 1:
-        iterations, start = (too_few + enough) // 2, process_time()
-        found = run(iterations)
-        seconds, error = process_time() - start, float(np.linalg.norm(found - truth) / np.linalg.norm(truth))
-        if error <= _TARGET_ERROR:
-            enough, best = iterations, (iterations, error, seconds)
-        else:
-            too_few = iterations
+def _shortest_run(run: Callable[[float, int], Array], truth: Array) -> tuple[int, float, float]:
+    """The fewest iterations that reach the target at the method's best growth of the penalty, their error and time."""
+    enough, best = _MOST_ITERATIONS, None
+    for growth in _GROWTHS:
+        too_few, iterations = 0, enough - 1
+        while iterations > too_few:
+            start = process_time()
+            found = run(growth, iterations)
+            seconds, error = process_time() - start, float(np.linalg.norm(found - truth) / np.linalg.norm(truth))
+            if error <= _TARGET_ERROR:
+                enough, best = iterations, (iterations, error, seconds)
+            else:
+                too_few = iterations
+            iterations = (too_few + enough) // 2
     if best is None:
         raise SystemExit(f"no run of under {_MOST_ITERATIONS} iterations reached an error of {_TARGET_ERROR}")
     return best
@@ -52,7 +55,8 @@ def _race(shape: tuple[int, int, int]) -> list[str]:
     truth = np.einsum("ir,jr,kr", *(random.normal(size=(length, _RANK)) for length in shape))
     truth /= np.abs(truth).max()
     data = truth + (random.random(shape) < _OUTLIER_SHARE) * random.uniform(-1, 1, shape)
-    sparsity = sum(np.sqrt(length / data.size) for length in shape)  # PCP's weight, for each unfolding.
+    # Twice PCP's weight for each unfolding: at PCP's own, TensorLy stalls short of the target.
+    sparsity = 2 * sum(np.sqrt(length / data.size) for length in shape)
     ours, theirs = (_shortest_run(partial(method, data, sparsity), truth) for method in (_horpca, _tensorly))
     cells = [f"{seconds:.2f} s, {count} iterations, error {error:.1e}" for count, error, seconds in (ours, theirs)]
     return ["x".join(map(str, shape)), *cells, f"{theirs[2] / ours[2]:.1f}"]
@@ -62,7 +66,7 @@ def _clip() -> tuple[Array, Array, Array]:
     """Noisy frames of a texture in changing light with a block that crosses it, the block's mask, and the texture."""
     random, count = np.random.default_rng(0), 30
     texture = gaussian_filter(random.normal(size=(240, 320, 3)), (2, 2, 1))
-    truth = (128 + 30 * texture / texture.std()) * np.linspace(0.9, 1.1, count)[:, None, None, None]
+    truth = (128 + 20 * texture / texture.std()) * np.linspace(0.9, 1.1, count)[:, None, None, None]
     moving = np.zeros(truth.shape[:3], bool)
     for time in range(count):
         moving[time, 80:180, 9 * time : 9 * time + 50] = True

@@ -33,11 +33,14 @@ def iterate(steps: Steps[_State], tolerance: float, max_iterations: int) -> tupl
 
 def first_guess(data: Array, observed: Array) -> Array:
     """The data with each gap filled by the mean over frames, which is close already for a value that is seldom seen."""
-    for axis in range(data.ndim):
-        seen = observed.any(axis=tuple(other for other in range(data.ndim) if other != axis))
+    ever = np.asarray(observed.any(axis=0))
+    for axis in range(ever.ndim):
+        seen = ever.any(axis=tuple(other for other in range(ever.ndim) if other != axis))
         if not seen.all():
-            part = f"frame {seen.argmin()}" if axis == 0 else f"position {seen.argmin()} of axis {axis}"
-            raise LowRankError(f"nothing is observed in {part}, so it cannot be completed; observe it or leave it out")
+            raise LowRankError(
+                f"no frame observes position {seen.argmin()} of axis {axis + 1}, so it cannot be completed; "
+                "add a frame that shows it, or crop it"
+            )
     return np.where(observed, data, mean_over_frames(data, observed))
 
 
@@ -98,6 +101,14 @@ def factor_change(left: Array, right: Array, last_left: Array, last_right: Array
     return norm(np.linalg.qr(np.hstack([left, -last_left])).R @ np.vstack([right, last_right]))
 
 
+def fill_unseen_frames(low_rank: Array, observed: Array) -> None:
+    """A frame with nothing observed does not bind the model, which may leave it black. Give it the others' mean."""
+    seen = observed.reshape(len(observed), -1).any(axis=1)
+    if not seen.all():
+        low_rank[~seen] = low_rank[seen].mean(axis=0)
+
+
 def answer(data: Array, observed: Array, low_rank: Array, converged: bool, iterations: int) -> Decomposition:
     """The decomposition whose sparse part is the residual."""
+    fill_unseen_frames(low_rank, observed)
     return Decomposition(low_rank, residual(data, observed, low_rank), converged, iterations)

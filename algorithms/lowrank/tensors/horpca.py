@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from algorithms.arrays import Array
-from algorithms.lowrank.completion.common import Steps, first_guess, iterate, norm
+from algorithms.lowrank.completion.common import Steps, fill_unseen_frames, first_guess, iterate, norm
 from algorithms.lowrank.completion.ialm import MOST_GROWTH
 from algorithms.lowrank.decomposition import Decomposition
 from algorithms.lowrank.primitives import shrink
@@ -46,7 +46,9 @@ def horpca(
     weights = short_axes_first(observed * weights.astype(data.dtype))[0]
     steps = _steps(guess, weights, shares, number("growth", growth, 1, MOST_GROWTH))
     (low_rank, sparse), converged, iterations = iterate(steps, tolerance, max_iterations)
-    return Decomposition(low_rank.transpose(axes).copy(), sparse.transpose(axes).copy(), converged, iterations)
+    low_rank = low_rank.transpose(axes).copy()
+    fill_unseen_frames(low_rank, observed)
+    return Decomposition(low_rank, sparse.transpose(axes).copy(), converged, iterations)
 
 
 def _steps(data: Array, weights: Array, shares: list[float], growth: float) -> Steps[tuple[Array, Array]]:

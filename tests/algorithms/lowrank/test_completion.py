@@ -9,7 +9,7 @@ from tensorly.decomposition import robust_pca
 from algorithms.errors import ModelError
 from algorithms.lowrank import LowRankError, solve
 from algorithms.lowrank.completion.grouse import turn
-from algorithms.lowrank.tensor_primitives import t_product
+from algorithms.lowrank.tensor_primitives import fold, t_product, unfold
 from algorithms.lowrank.tensors.spc import SmoothModel
 
 MATRIX_SOLVERS = ["lrgeomcg", "lmafit", "ialm", "grouse", "mc-nmf"]
@@ -161,11 +161,17 @@ def test_constant_data_is_completed_with_the_constant(name, dtype):
 
 
 @pytest.mark.parametrize("name", SOLVERS)
-@pytest.mark.parametrize(("hidden", "message"), [(np.s_[2], "frame 2"), (np.s_[:, 3], "position 3 of axis 1")])
-def test_a_row_or_column_that_is_never_observed_is_refused(name, hidden, message):
+def test_a_frame_that_is_never_observed_gets_the_background(name):
+    frames, observed = np.tile(np.linspace(1, 2, 42).reshape(6, 7), (9, 1, 1)), np.ones((9, 6, 7), bool)
+    observed[2] = False
+    assert error(solve(name, frames, observed).low_rank, frames) < 0.02
+
+
+@pytest.mark.parametrize("name", SOLVERS)
+def test_a_column_that_is_never_observed_is_refused(name):
     observed = np.ones((5, 6), bool)
-    observed[hidden] = False
-    with pytest.raises(LowRankError, match=message):
+    observed[:, 3] = False
+    with pytest.raises(LowRankError, match="position 3 of axis 1"):
         solve(name, np.ones((5, 6)), observed)
 
 
@@ -187,3 +193,19 @@ def test_any_small_array_gives_finite_parts_that_add_up(name, shape, rank, seed)
     found = solve(name, data, observed, max_iterations=8, **({} if name == "horpca" else {"rank": rank}))
     assert np.isfinite(found.low_rank).all()
     assert (found.low_rank + found.sparse)[observed] == pytest.approx(data[observed], abs=1e-4)
+
+
+def test_falrtc_takes_the_published_steps():
+    truth, observed = problem((6, 7, 5), seen=0.8)
+    current = anchor = np.where(observed, truth, np.mean(truth, axis=0, where=observed))
+    first_smoothing, total = np.linalg.svd(unfold(current, 0), compute_uv=False)[1], 0
+    for step in range(1, 7):
+        smoothing = first_smoothing / step**1.15
+        weight = (1 + np.sqrt(1 + 4 * total / smoothing)) * smoothing / 2
+        probe, gradient = (weight * anchor + total * current) / (total + weight), 0
+        for mode, share in enumerate([0.5, 0.25, 0.25]):
+            left, values, right = np.linalg.svd(unfold(probe, mode), full_matrices=False)
+            gradient += share * ~observed * fold(left * np.minimum(values / smoothing, 1) @ right, mode, truth.shape)
+        current, anchor, total = probe - smoothing * gradient, anchor - weight * gradient, total + weight
+    found = solve("falrtc", truth, observed, rank=6, spatial_weight=0.5, tolerance=0, max_iterations=6)
+    assert found.low_rank == pytest.approx(current)
