@@ -8,6 +8,13 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 
+def run_examples(page):
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL):
+        exec(example, names)
+    return names
+
+
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
 def test_relative_links_name_files_that_exist(page):
     targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8"))
@@ -16,8 +23,12 @@ def test_relative_links_name_files_that_exist(page):
 
 def test_the_python_examples_of_the_models_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {}
-    for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs/models.md").read_text(encoding="utf-8"), re.DOTALL):
-        exec(example, names)
+    names = run_examples("models.md")
     assert names["counts"].f_measure > 0.7
     assert names["frame"].shape == (240, 320, 4)
+
+
+def test_the_python_example_of_the_batch_methods_runs():
+    names = run_examples("low-rank.md")
+    assert names["parts"].converged
+    assert names["masks"].any()

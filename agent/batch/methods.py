@@ -7,7 +7,8 @@ import numpy as np
 
 from agent.models import parse_model
 from algorithms.arrays import Array
-from algorithms.lowrank import SOLVER_NAMES, Decomposition, LowRankError, check_solver, solve
+from algorithms.errors import ModelError
+from algorithms.lowrank import SOLVER_NAMES, Decomposition, check_solver, solve
 
 _REHEARSAL_SHAPE = (8, 16, 16, 3)
 _BYTES_PER_VALUE = 25
@@ -54,5 +55,5 @@ class Method:
 
     def rehearse(self) -> None:
         """Load the kernels, so that a timing leaves that out."""
-        with suppress(LowRankError):  # A rank that suits the footage may be too high for these few frames.
+        with suppress(ModelError):  # A rank that suits the footage may be too high for these few frames.
             self.split(np.random.default_rng(0).integers(256, size=_REHEARSAL_SHAPE, dtype=np.uint8))

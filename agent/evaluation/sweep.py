@@ -13,7 +13,7 @@ from agent.config import DetectionSettings
 from agent.errors import UserError
 from agent.models import build_model, parse_model
 from algorithms.background import Segmenter
-from algorithms.lowrank.registry import _load
+from algorithms.lowrank.registry import solver_function
 
 MAX_MODELS = 256
 
@@ -65,7 +65,7 @@ def _parse_axes(sweeps: Sequence[str], settings: DetectionSettings) -> dict[str,
 def _signature(spec: str, model: Segmenter | None = None) -> Mapping[str, inspect.Parameter]:
     name = parse_model(spec)[0]
     if is_batch_method(spec):
-        taken = inspect.signature(_load(name)).parameters
+        taken = inspect.signature(solver_function(name)).parameters
         return {key: known for key, known in taken.items() if known.default is not known.empty}
     model = build_model(spec) if model is None else model
     try:

@@ -1,6 +1,7 @@
 """Batch low-rank methods: robust PCA, and matrix and tensor completion (Sobral 2017, chapters 3 and 4)."""
 
-from algorithms.lowrank.decomposition import Decomposition, LowRankError
+from algorithms.errors import ModelError
+from algorithms.lowrank.decomposition import Decomposition
 from algorithms.lowrank.registry import SOLVER_NAMES, check_solver, solve
 
-__all__ = ["SOLVER_NAMES", "Decomposition", "LowRankError", "check_solver", "solve"]
+__all__ = ["SOLVER_NAMES", "Decomposition", "ModelError", "check_solver", "solve"]

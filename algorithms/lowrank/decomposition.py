@@ -3,11 +3,6 @@
 from dataclasses import dataclass
 
 from algorithms.arrays import Array
-from algorithms.errors import ModelError
-
-
-class LowRankError(ModelError):
-    """A solver's name, parameter or data that cannot be used."""
 
 
 @dataclass(frozen=True, slots=True)

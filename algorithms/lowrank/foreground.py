@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from algorithms.arrays import Array
-from algorithms.lowrank.decomposition import Decomposition, LowRankError
+from algorithms.errors import ModelError
+from algorithms.lowrank.decomposition import Decomposition
 
 _BLUR = 1 / 80
 """Of the frame's longer side."""
@@ -27,7 +28,7 @@ _WHITE = 255
 def foreground_masks(frames: Array, decomposition: Decomposition) -> Array:
     """(T, H, W) uint8, 255 for foreground, from the (T, H, W) or (T, H, W, bands) frames that were decomposed."""
     if frames.ndim not in (3, 4) or frames.shape != decomposition.sparse.shape:
-        raise LowRankError(
+        raise ModelError(
             f"masks need pictures shaped like their decomposition, {decomposition.sparse.shape}, not {frames.shape}"
         )
     evidence = np.empty(frames.shape[:3], np.float32)

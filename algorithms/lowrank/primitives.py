@@ -68,3 +68,10 @@ def bilateral_projection(matrix: Array, start: Array, power_steps: int = 1) -> t
     for _ in range(power_steps + 1):
         basis = np.linalg.qr(matrix @ (basis.T @ matrix).T).Q
     return basis, basis.T @ matrix
+
+
+def mean_over_frames(data: Array, observed: Array) -> Array:
+    """Each value's mean over the frames that observe it, or the mean of all where none does. Unobserved data is 0."""
+    sums, counts = data.sum(axis=0), observed.sum(axis=0)
+    means: Array = np.where(counts > 0, sums / np.maximum(counts, 1), sums.sum() / counts.sum()).astype(data.dtype)
+    return means

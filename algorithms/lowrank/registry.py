@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from algorithms.arrays import Array
-from algorithms.lowrank.decomposition import Decomposition, LowRankError
+from algorithms.errors import ModelError
+from algorithms.lowrank.decomposition import Decomposition
+from algorithms.lowrank.primitives import mean_over_frames
 from algorithms.parameters import require_known
 
 
@@ -49,7 +51,7 @@ SOLVER_NAMES = tuple(_SOLVERS)
 
 def check_solver(name: str, parameters: Mapping[str, object]) -> None:
     """Refuse an unknown solver or parameter name, before any data is read."""
-    require_known(name, _load(name), parameters)
+    require_known(name, solver_function(name), parameters)
 
 
 def solve(name: str, data: ArrayLike, observed: ArrayLike | None = None, **parameters: object) -> Decomposition:
@@ -59,13 +61,13 @@ def solve(name: str, data: ArrayLike, observed: ArrayLike | None = None, **param
     out sees the mean over frames there. The result is in the data's units: float64 for float64 data, else float32.
     """
     check_solver(name, parameters)
-    function, values = _load(name), _as_floats(data)
+    function, values = solver_function(name), _as_floats(data)
     known = None if observed is None else _as_mask(observed, values.shape)
     if known is not None:
         values[~known] = 0
     scale = max(values.max(), -values.min())
     if not np.isfinite(scale):
-        raise LowRankError("the data holds NaN or infinity; mark such entries as not observed")
+        raise ModelError("the data holds NaN or infinity; mark such entries as not observed")
     if scale == 0:
         return Decomposition(values, np.zeros_like(values), converged=True, iterations=0)
     values /= scale
@@ -86,23 +88,16 @@ def solve(name: str, data: ArrayLike, observed: ArrayLike | None = None, **param
     return Decomposition(low_rank, sparse, bool(found.converged), int(found.iterations))
 
 
-def mean_over_frames(data: Array, observed: Array) -> Array:
-    """Each value's mean over the frames that observe it, or the mean of all where none does. Unobserved data is 0."""
-    sums, counts = data.sum(axis=0), observed.sum(axis=0)
-    means: Array = np.where(counts > 0, sums / np.maximum(counts, 1), sums.sum() / counts.sum()).astype(data.dtype)
-    return means
-
-
-def _load(name: str) -> Any:  # noqa: ANN401 - each solver has parameters of its own
+def solver_function(name: str) -> Any:  # noqa: ANN401 - each solver has parameters of its own
     if name not in _SOLVERS:
-        raise LowRankError(f"unknown method '{name}'; choose from {', '.join(SOLVER_NAMES)}")
+        raise ModelError(f"unknown method '{name}'; choose from {', '.join(SOLVER_NAMES)}")
     return pkgutil.resolve_name(f"{__package__}.{_SOLVERS[name].function}")
 
 
 def _as_floats(data: ArrayLike) -> Array:
     given = np.asarray(data)
     if given.dtype.kind not in "buif" or not 2 <= given.ndim <= 4 or given.size == 0:
-        raise LowRankError(f"the data must be real numbers on 2 to 4 axes, not {given.dtype} of shape {given.shape}")
+        raise ModelError(f"the data must be real numbers on 2 to 4 axes, not {given.dtype} of shape {given.shape}")
     return np.array(given, np.float64 if given.dtype == np.float64 else np.float32, order="C")
 
 
@@ -110,8 +105,8 @@ def _as_mask(observed: ArrayLike, shape: tuple[int, ...]) -> Array:
     known = np.asarray(observed, bool)
     if known.shape != shape:
         if known.shape != shape[:-1] or len(shape) < 4:
-            raise LowRankError(f"observed has shape {known.shape}, but the data has shape {shape}")
+            raise ModelError(f"observed has shape {known.shape}, but the data has shape {shape}")
         known = np.broadcast_to(known[..., None], shape)
     if not known.any():
-        raise LowRankError("no entry is observed, so there is nothing to complete from")
+        raise ModelError("no entry is observed, so there is nothing to complete from")
     return np.ascontiguousarray(known)

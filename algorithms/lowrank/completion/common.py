@@ -7,9 +7,9 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from algorithms.arrays import Array
-from algorithms.lowrank.decomposition import Decomposition, LowRankError
-from algorithms.lowrank.primitives import randomised_svd, short_side_spectrum
-from algorithms.lowrank.registry import mean_over_frames
+from algorithms.errors import ModelError
+from algorithms.lowrank.decomposition import Decomposition
+from algorithms.lowrank.primitives import mean_over_frames, randomised_svd, short_side_spectrum
 from algorithms.parameters import number, whole_number
 
 _State = TypeVar("_State")
@@ -37,7 +37,7 @@ def first_guess(data: Array, observed: Array) -> Array:
     for axis in range(ever.ndim):
         seen = ever.any(axis=tuple(other for other in range(ever.ndim) if other != axis))
         if not seen.all():
-            raise LowRankError(
+            raise ModelError(
                 f"no frame observes position {seen.argmin()} of axis {axis + 1}, so it cannot be completed; "
                 "add a frame that shows it, or crop it"
             )

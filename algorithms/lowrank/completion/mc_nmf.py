@@ -3,8 +3,9 @@
 import numpy as np
 
 from algorithms.arrays import Array
+from algorithms.errors import ModelError
 from algorithms.lowrank.completion.common import Steps, answer, factor_change, first_factors, iterate, norm, product
-from algorithms.lowrank.decomposition import Decomposition, LowRankError
+from algorithms.lowrank.decomposition import Decomposition
 
 _MULTIPLIER_STEP = 1.618
 _PENALTY_SHARE = 0.02
@@ -16,7 +17,7 @@ def mc_nmf(
 ) -> Decomposition:
     """Minimise ½‖X Y - Z‖² with P_Ω(Z) = P_Ω(data), X = U ≥ 0 and Y = V ≥ 0. The low-rank part is U V."""
     if data.min() < 0:
-        raise LowRankError("mc-nmf needs data without negative values; use lmafit for this data")
+        raise ModelError("mc-nmf needs data without negative values; use lmafit for this data")
     left, values, right = first_factors(data, observed, rank)
     steps = _steps(data, observed, np.abs(left) * np.sqrt(values), np.abs(right) * np.sqrt(values)[:, None])
     factors, converged, iterations = iterate(steps, tolerance, max_iterations)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from algorithms.arrays import Array, Image
-from algorithms.lowrank.decomposition import LowRankError
+from algorithms.errors import ModelError
 
 MOST_FRAMES = 128
 MOST_BYTES = 384 * 2**20
@@ -24,15 +24,15 @@ def sample_evenly(frames: Iterable[Image]) -> list[Image]:
     stride = 1
     for index, frame in enumerate(frames):
         if frame.ndim not in (2, 3) or frame.size == 0 or frame.dtype.kind not in "uf":
-            raise LowRankError(f"a frame must be (H, W[, bands]), unsigned or float, not {_describe(frame)}")
+            raise ModelError(f"a frame must be (H, W[, bands]), unsigned or float, not {_describe(frame)}")
         if kept and _describe(frame) != _describe(kept[0]):
-            raise LowRankError(f"the frames change from {_describe(kept[0])} to {_describe(frame)}; cut the clip there")
+            raise ModelError(f"the frames change from {_describe(kept[0])} to {_describe(frame)}; cut the clip there")
         if index % stride == 0:
             kept.append(frame)
         if len(kept) > capacity(frame):
             kept, stride = kept[::2], 2 * stride
     if not kept:
-        raise LowRankError("the clip has no frames")
+        raise ModelError("the clip has no frames")
     return kept
 
 

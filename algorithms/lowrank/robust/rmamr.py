@@ -7,7 +7,7 @@ import numpy as np
 
 from algorithms.arrays import Array
 from algorithms.lowrank.decomposition import Decomposition
-from algorithms.lowrank.registry import mean_over_frames
+from algorithms.lowrank.primitives import mean_over_frames
 from algorithms.lowrank.robust.alm import MAX_ITERATIONS, TOLERANCE, Costs, minimise, noise_weight, outlier_price
 from algorithms.lowrank.robust.pcp import SENSOR_NOISE
 from algorithms.parameters import number

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from tensorly.decomposition import robust_pca
 
 from algorithms.errors import ModelError
-from algorithms.lowrank import LowRankError, solve
+from algorithms.lowrank import solve
 from algorithms.lowrank.completion.grouse import turn
 from algorithms.lowrank.tensor_primitives import fold, t_product, unfold
 from algorithms.lowrank.tensors.spc import SmoothModel
@@ -123,7 +123,7 @@ def test_mc_nmf_stays_non_negative_where_the_best_fit_does_not():
 
 
 def test_mc_nmf_refuses_negative_data():
-    with pytest.raises(LowRankError, match="negative"):
+    with pytest.raises(ModelError, match="negative"):
         solve("mc-nmf", [[1, -1], [1, 1]])
 
 
@@ -171,7 +171,7 @@ def test_a_frame_that_is_never_observed_gets_the_background(name):
 def test_a_column_that_is_never_observed_is_refused(name):
     observed = np.ones((5, 6), bool)
     observed[:, 3] = False
-    with pytest.raises(LowRankError, match="position 3 of axis 1"):
+    with pytest.raises(ModelError, match="position 3 of axis 1"):
         solve(name, np.ones((5, 6)), observed)
 
 

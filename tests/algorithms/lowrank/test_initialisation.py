@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from algorithms.lowrank import LowRankError
+from algorithms.errors import ModelError
 from algorithms.lowrank.initialisation import (
     complete_background,
     estimate_background,
@@ -93,7 +93,7 @@ def test_a_clip_in_which_everything_changes_gives_its_middle_level():
 
 @pytest.mark.parametrize(("frames", "message"), [([], "no frames"), ([SCENE, SCENE[1:]], "frames change")])
 def test_unusable_clips_are_refused(frames, message):
-    with pytest.raises(LowRankError, match=message):
+    with pytest.raises(ModelError, match=message):
         estimate_background(frames)
 
 
