@@ -51,6 +51,14 @@ def while_compiling(notify: Callable[[], None]) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def loading_time() -> Iterator[Callable[[], float]]:
+    """Gives a function that says how many seconds have gone into compiling kernels and loading them from the cache."""
+    timer = event.TimingListener()
+    with event.install_listener("numba:compiler_lock", timer):
+        yield lambda: timer.duration if timer.done else 0.0
+
+
 def _compile(function: Function, **options: object) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # No cache directory is writable.

@@ -18,6 +18,7 @@ from agent.cli.evaluate import evaluate
 from agent.cli.repeats import RepeatLimit
 from agent.cli.replay import replay
 from agent.cli.run import run
+from agent.cli.solve import solve
 from agent.errors import UserError
 from agent.thread_pools import THREAD_POOLS
 from algorithms.errors import ModelError
@@ -31,7 +32,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, run, check, dashboard, replay, evaluate, background, decompose):
+for command in (demo, run, check, dashboard, replay, evaluate, background, decompose, solve):
     app.command()(command)
 app.command("compile")(compile_kernels)
 

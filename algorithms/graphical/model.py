@@ -42,6 +42,13 @@ class PairwiseModel(NamedTuple):
     def table(self, edge: int) -> Energies:
         return self.pairwise[self.edge_start[edge] : self.edge_start[edge + 1]].reshape(self.sizes[self.edges[edge]])
 
+    def cheapest_labels(self, costs: Energies | None = None) -> Indices:
+        """Each variable's label of least unary energy, or of least of these costs, which are laid out likewise."""
+        costs, starts = self.unary if costs is None else costs, self.node_start[:-1]
+        cheapest = np.flatnonzero(costs == np.repeat(np.minimum.reduceat(costs, starts), self.sizes))
+        labels: Indices = cheapest[np.searchsorted(cheapest, starts)] - starts
+        return labels
+
     def energy(self, labels: ArrayLike) -> float:
         chosen = np.asarray(labels)
         if chosen.shape != self.sizes.shape or chosen.dtype.kind not in "iu" or not _within(chosen, self.sizes):

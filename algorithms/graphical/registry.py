@@ -1,6 +1,8 @@
 """Solvers by name, behind one call. Each is imported on demand, so that listing the names loads no numba."""
 
 import pkgutil
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from algorithms.errors import ModelError
@@ -40,6 +42,11 @@ def solve(
     """The labels of least energy that the method finds within the budget."""
     solution: Solution = _load(_SOLVERS, method, parameters)(model, budget, **parameters)
     return solution
+
+
+def solver_function(method: str, parameters: dict[str, object]) -> Callable[[PairwiseModel, Budget], Solution]:
+    """Import a solver and check the names of its parameters now, to call it later."""
+    return partial(_load(_SOLVERS, method, parameters), **parameters)
 
 
 def marginals(

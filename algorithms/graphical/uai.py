@@ -4,6 +4,7 @@ import codecs
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import compress
 from typing import BinaryIO
 
 import numpy as np
@@ -40,17 +41,18 @@ def read_uai(stream: BinaryIO) -> PairwiseModel:
     if (entries := max(sum(sizes), sum(map(math.prod, shapes)))) > MAX_ENTRIES:
         raise ModelError(f"its tables would have {entries:,} entries, and the limit is {MAX_ENTRIES:,}")
 
+    factors = [_energies(words, factor, shape) for factor, shape in enumerate(shapes)]
+    if not words.is_finished():
+        raise ModelError(f"more follows the last of its {len(scopes)} tables; check the number of factors")
+
     constant, unaries, tables = 0.0, [np.zeros(size) for size in sizes], []
-    for factor, (scope, shape) in enumerate(zip(scopes, shapes, strict=True)):
-        energies = _energies(words, factor, shape)
+    for scope, energies in zip(scopes, factors, strict=True):
         if len(scope) == 2:
             tables.append(((scope[0], scope[1]), energies))
         elif scope:
             unaries[scope[0]] += energies
         else:
             constant += float(energies)
-    if not words.is_finished():
-        raise ModelError(f"more follows the last of its {len(scopes)} tables; check the number of factors")
     return pairwise_model(unaries, tables, constant)
 
 
@@ -94,15 +96,21 @@ def _energies(words: "_Words", factor: int, shape: list[int]) -> Array:
 def _values(words: list[bytes], table: str) -> Array:
     with suppress(ValueError):
         values = np.fromiter(map(float, words), np.float64, len(words))
-        if values.min() >= 0 and values.max() < np.inf:
+        least = values.min()
+        if (
+            least >= 0
+            and values.max() < np.inf
+            and (least > 0 or all(map(_is_value, set(compress(words, values == 0)))))
+        ):
             return values
     wrong = next(word for word in words if not _is_value(word))
-    raise ModelError(f"{table} holds {_shown(wrong)}; a value is a finite number of at least 0, such as 0.25")
+    raise ModelError(f"{table} holds {_shown(wrong)}; a value is 0 or a number from 1e-323 to 1e308, such as 0.25")
 
 
 def _is_value(word: bytes) -> bool:
+    """A number that is too small for a double would turn a finite energy into an infinite one."""
     with suppress(ValueError):
-        return 0 <= float(word) < math.inf
+        return 0 < float(word) < math.inf or float(word) == float(word.lower().partition(b"e")[0]) == 0
     return False
 
 

@@ -38,13 +38,13 @@ class MrfTuning(NamedTuple):
 
 class Mrf:
     def __init__(self, grid: Grid, tuning: MrfTuning) -> None:
-        self._tuning = tuning
+        self.tuning = tuning
         self._work = np.zeros((4, grid.size), i16)
 
     def label(self, cells: Cells) -> bool:
         """Fill `cells.foreground`, and say whether there is any."""
         return _label(
-            cells.score, cells.luma, cells.expected, cells.grid.columns, self._tuning, self._work, cells.foreground
+            cells.score, cells.luma, cells.expected, cells.grid.columns, self.tuning, self._work, cells.foreground
         )
 
 
@@ -79,7 +79,7 @@ def _label(
                     max(int(seeded[first]) - _MARGIN, 1),
                     min(int(column) + _MARGIN + 1, columns - 1),
                 )
-                _edge_weights(luma, expected, columns, window, tuning, work[0], work[1])
+                edge_weights(luma, expected, columns, window, tuning, work[0], work[1])
                 found |= propagate(score, work[0], work[1], columns, window, work[2], work[3], foreground)
                 first = index + 1
     return found
@@ -101,7 +101,7 @@ def _weight(frame_step: f32, scene_step: f32, tuning: MrfTuning) -> i16:
 
 
 @finite_kernel
-def _edge_weights(
+def edge_weights(
     luma: Floats, expected: Floats, columns: int, window: tuple[int, int, int, int], tuning: MrfTuning,
     rightward: Energies, downward: Energies,
 ) -> None:  # fmt: skip

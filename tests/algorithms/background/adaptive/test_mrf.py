@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
 from algorithms.background.adaptive.mrf import UNIT, propagate
+from benchmarks.mask_cut import energy, exact_cut
 
 
 def sweep(score, rightward, downward):
@@ -19,25 +18,6 @@ def sweep(score, rightward, downward):
     labels = np.zeros(rows * columns, np.uint8)
     propagate(*planes, columns, (1, rows - 1, 1, columns - 1), *np.zeros((2, len(labels)), np.int16), labels)
     return labels.reshape(rows, columns)[1:-1, 1:-1].astype(int)
-
-
-def energy(labels, score, rightward, downward):
-    cuts = (rightward[:, :-1] * np.abs(np.diff(labels, axis=1))).sum() + (
-        downward[:-1] * np.abs(np.diff(labels, axis=0))
-    ).sum()
-    return cuts - (score * labels).sum()
-
-
-def exact_cut(score, rightward, downward):
-    cell = np.arange(score.size).reshape(score.shape)
-    source, sink = score.size, score.size + 1
-    arcs = [(np.full_like(cell, source), cell, score.clip(0)), (cell, np.full_like(cell, sink), (-score).clip(0))]
-    for one, other, weight in ((cell[:, :-1], cell[:, 1:], rightward[:, :-1]), (cell[:-1], cell[1:], downward[:-1])):
-        arcs += [(one, other, weight), (other, one, weight)]
-    tails, heads, capacities = (np.concatenate([arc[part].ravel() for arc in arcs]) for part in range(3))
-    graph = coo_array((capacities.astype(np.int32), (tails, heads)), shape=(sink + 1, sink + 1)).tocsr()
-    reached = breadth_first_order((graph - maximum_flow(graph, source, sink).flow) > 0, source)[0]
-    return np.isin(cell, reached).astype(int)
 
 
 @settings(deadline=None)

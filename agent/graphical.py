@@ -1,13 +1,16 @@
-"""Graphical models on disk."""
+"""What solving a graphical model needs of the world: its file, and a clock."""
 
 import gzip
+import time
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO, cast
 
 from agent.errors import UserError
-from algorithms.graphical import ModelError, PairwiseModel
+from algorithms.graphical import Budget, ModelError, PairwiseModel, Solution
 from algorithms.graphical.uai import read_uai
+from algorithms.jit import loading_time
 
 
 def load_uai(path: Path) -> PairwiseModel:
@@ -21,3 +24,17 @@ def load_uai(path: Path) -> PairwiseModel:
         raise UserError(f"cannot read {path}: {cause.strerror}") from None
     except ModelError as cause:
         raise UserError(f"cannot use {path}: {cause}") from None
+
+
+def timed_solution(
+    model: PairwiseModel, solver: Callable[[PairwiseModel, Budget], Solution], seconds: float, memory_mb: int
+) -> tuple[Solution, float]:
+    """The answer, and the seconds that it took. Compiling and loading kernels counts neither there nor in the limit."""
+    with loading_time() as loading:
+
+        def clock() -> float:
+            return time.monotonic() - loading()
+
+        began = clock()
+        solution = solver(model, Budget.of_seconds(seconds, clock, memory_mb * 2**20))
+        return solution, clock() - began

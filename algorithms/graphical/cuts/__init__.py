@@ -1,0 +1,1 @@
+"""Solvers that come down to minimum cuts."""
