@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from algorithms.errors import ModelError
 from algorithms.graphical.budget import Budget
-from algorithms.graphical.model import Energies, PairwiseModel
+from algorithms.graphical.model import Energies, Indices, PairwiseModel
 from algorithms.graphical.solution import Solution
 
 _BYTES_PER_ENTRY = 1000
@@ -85,13 +85,13 @@ def _program(model: PairwiseModel, budget: Budget) -> _Program:
     edge = np.repeat(np.arange(len(model.edges)), np.diff(model.edge_start))
     entries = np.arange(len(model.pairwise))
     first, second = np.divmod(entries - model.edge_start[edge], model.sizes[model.edges[edge, 1]])
-    rows, columns, signs = zip(
+    terms: list[tuple[Indices, Indices, float]] = [
         (np.repeat(np.arange(variables), model.sizes), np.arange(labels), 1.0),
         (variables + end_rows, end_labels, -1.0),
         (variables + end_start[2 * edge] + first, labels + entries, 1.0),
         (variables + end_start[2 * edge + 1] + second, labels + entries, 1.0),
-        strict=True,
-    )
+    ]
+    rows, columns, signs = zip(*terms, strict=True)
     totals = np.append(np.ones(variables), np.zeros(len(end_rows)))
     places = np.concatenate(rows).astype(np.int32), np.concatenate(columns).astype(np.int32)
     sums = csr_array((np.repeat(signs, list(map(len, rows))), places), shape=(len(totals), len(costs)))
