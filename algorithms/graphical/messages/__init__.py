@@ -1,0 +1,1 @@
+"""Message passing: exact on trees and junction trees, approximate on graphs with cycles."""
