@@ -12,16 +12,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from algorithms.graphical.messages.minima import minimum, normalise, soft_minimum, weigh
 from algorithms.graphical.model import Energies, Indices, PairwiseModel
 from algorithms.graphical.structure import Adjacency
 from algorithms.jit import inline, kernel
 
-_FLUSHED = 300.0
-"""exp(-energy) counts as 0 beyond this, so that a product of two is never a slow, subnormal number."""
 _SMALLEST_TRUSTED = 1e-110
-"""What was flushed, about 1e-130 a term, cannot show in a sum of this size."""
-_NEGLIGIBLE = 50.0
-"""A term this far above the minimum does not change a soft minimum."""
+"""What `weigh` flushed to 0, about 1e-130 a term, cannot show in a sum of this size."""
+_ROUNDING = 2e-15
+"""The share of each message that a bound gives up. Huge messages round the energies that are added to them away."""
 _LARGEST_MESSAGE = 1e150
 """Messages can grow without end round a cycle of hard constraints, and an overflow would forbid a possible label."""
 
@@ -49,7 +48,7 @@ def exponentiate(wiring: Wiring, edges: Indices) -> None:
     """Fill in the factors, so that a round of sum-product needs no exp for each table entry."""
     for edge in edges:
         begin, end = wiring.model.edge_start[edge], wiring.model.edge_start[edge + 1]
-        least = _weigh(wiring.model.pairwise[begin:end], wiring.factors[begin:end], 1 / wiring.appearance[edge])
+        least = weigh(wiring.model.pairwise[begin:end], wiring.factors[begin:end], 1 / wiring.appearance[edge])
         wiring.floors[edge] = least
 
 
@@ -79,11 +78,11 @@ def send(
             begin, end = arc_start[arc], arc_start[arc + 1]
             _exclude(belief, old[arc_start[arc ^ 1] :], cavity[:size])
             _eliminate(wiring, edge, source < target, cavity[:size], weights, fresh[: end - begin])
-            moved, rise = _blend(fresh[: end - begin], old[begin:end], new[begin:end], damping)
+            moved, rise, largest = _blend(fresh[: end - begin], old[begin:end], new[begin:end], damping)
             change = max(change, moved)
-            bound += _share(wiring.upward[arc], rise)
+            bound += _share(wiring.upward[arc], rise) - _ROUNDING * largest
             root_share -= wiring.upward[arc]
-        bound += _share(root_share, _soft_least(belief[:size]) if wiring.is_soft else _least(belief[:size]))
+        bound += _share(root_share, soft_minimum(belief[:size]) if wiring.is_soft else minimum(belief[:size]))
     return change, bound
 
 
@@ -97,7 +96,7 @@ def _eliminate(
     source_step, target_step = (targets, 1) if is_forward else (1, sources)
     floor = 0.0
     if wiring.is_soft:
-        floor = _weigh(cavity, weights, 1.0) + wiring.floors[edge]
+        floor = weigh(cavity, weights, 1.0) + wiring.floors[edge]
         _multiply(wiring.factors[begin:], is_forward, weights[:sources], fresh)
     for y in range(targets):
         if wiring.is_soft and fresh[y] > _SMALLEST_TRUSTED:
@@ -107,7 +106,7 @@ def _eliminate(
         for x in range(sources):
             weights[x] = scale * table[np.uint64(x * source_step + y * target_step)] + cavity[x]
             least = min(least, weights[x])
-        fresh[y] = _soft_least(weights[:sources]) if wiring.is_soft else least
+        fresh[y] = soft_minimum(weights[:sources]) if wiring.is_soft else least
 
 
 @inline
@@ -129,19 +128,21 @@ def _multiply(factors: Energies, is_forward: bool, weights: Energies, sums: Ener
 
 
 @inline
-def _blend(fresh: Energies, old: Energies, new: Energies, damping: float) -> tuple[float, float]:
-    """Normalise and damp. Gives the largest change before damping, and the least of fresh - old."""
-    least, change, rise = _least(fresh), 0.0, np.inf
+def _blend(fresh: Energies, old: Energies, new: Energies, damping: float) -> tuple[float, float, float]:
+    """Normalise and damp. Gives the largest undamped change, the least of fresh - old, and the largest finite old."""
+    least, change, rise, largest = minimum(fresh), 0.0, np.inf, 0.0
     for y in range(len(fresh)):
         if old[y] == np.inf:
             new[y] = np.inf
-        elif fresh[y] == np.inf:
+            continue
+        largest = max(largest, old[y])
+        if fresh[y] == np.inf:
             new[y] = change = np.inf
         else:
             message = min(fresh[y] - least, _LARGEST_MESSAGE)
             change, rise = max(change, abs(message - old[y])), min(rise, fresh[y] - old[y])
             new[y] = (1 - damping) * message + damping * old[y]
-    return change, rise
+    return change, rise, largest
 
 
 @kernel
@@ -182,7 +183,7 @@ def node_marginals(wiring: Wiring, variables: Indices, messages: Energies, belie
         begin, end = wiring.model.node_start[variable], wiring.model.node_start[variable + 1]
         _believe(wiring, messages, variable, beliefs[begin:end])
         degree = wiring.graph.start[variable + 1] - wiring.graph.start[variable]
-        free_energy += _share(1.0 - degree, _normalise(beliefs[begin:end], nodes[begin:end]))
+        free_energy += _share(1.0 - degree, normalise(beliefs[begin:end], nodes[begin:end]))
     return free_energy
 
 
@@ -201,7 +202,7 @@ def edge_marginals(wiring: Wiring, edges: Indices, messages: Energies, beliefs: 
             for y in range(len(columns)):
                 entry = np.uint64(x * len(columns) + y)
                 joint[entry] = scale * table[entry] + rows[x] + columns[y]
-        free_energy += _normalise(joint, joint)
+        free_energy += normalise(joint, joint)
     return free_energy
 
 
@@ -240,41 +241,3 @@ def _exclude(belief: Energies, message: Energies, cavity: Energies) -> None:
 def _share(weight: float, energy: float) -> float:
     """An infinite term proves that every labelling is forbidden, whatever its weight."""
     return np.inf if energy == np.inf else weight * energy
-
-
-@inline
-def _least(energies: Energies) -> float:
-    least = np.inf
-    for x in range(len(energies)):
-        least = min(least, energies[x])
-    return least
-
-
-@inline
-def _soft_least(energies: Energies) -> float:
-    least, total = _least(energies), 0.0
-    for x in range(len(energies)):
-        if energies[x] - least < _NEGLIGIBLE:
-            total += np.exp(least - energies[x])
-    return least if total == 1 else float(least - np.log(total))
-
-
-@inline
-def _weigh(energies: Energies, weights: Energies, scale: float) -> float:
-    """weights = exp(least - scale × energies). Gives that least."""
-    least = _least(energies)
-    for x in range(len(energies)):
-        excess = scale * (energies[x] - least)
-        weights[x] = np.exp(-excess) if excess < _FLUSHED else 0.0
-    return scale * least
-
-
-@inline
-def _normalise(energies: Energies, probabilities: Energies) -> float:
-    """Gives the soft minimum."""
-    least, total = _weigh(energies, probabilities, 1.0), 0.0
-    for x in range(len(energies)):
-        total += probabilities[x]
-    for x in range(len(energies)):
-        probabilities[x] /= total
-    return float(least - np.log(total))

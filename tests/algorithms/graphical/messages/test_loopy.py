@@ -114,3 +114,14 @@ def test_messages_that_grow_without_end_forbid_nothing():
 def test_a_wrong_parameter_is_named(wrong):
     with pytest.raises(ModelError, match=next(iter(wrong))):
         solve(grid(2, 2), "loopy", **wrong)
+
+
+@pytest.mark.parametrize("penalty", [1e18, 1e30, 1e90])
+def test_bounds_hold_where_huge_penalties_swamp_the_other_energies(penalty):
+    for seed in range(60):
+        model, random = random_complete_model(4, 3, seed=seed), np.random.default_rng(seed)
+        for energies in model.unary, model.pairwise:
+            energies[random.random(len(energies)) < 0.3] = penalty
+        if (best := solve(model, "junction-tree").energy) < penalty:
+            assert solve(model, "reweighted", rounds=200).lower_bound <= best + 1e-9
+            assert marginals(model, "reweighted", rounds=200).log_partition >= log_partition(model) - 1e-9
