@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import reduce
+from string import ascii_letters
 
 import numpy as np
 
@@ -31,7 +32,8 @@ class _Clique:
         self.terms.append(energies.reshape([sizes.get(variable, 1) for variable in self.scope]))
 
     def summed_to(self, scope: Sequence[int]) -> Energies:
-        summed: Energies = np.einsum(self.table, range(len(self.scope)), [self.scope.index(each) for each in scope])
+        letters = dict(zip(self.scope, ascii_letters, strict=False))
+        summed: Energies = np.einsum(f"{''.join(letters.values())}->{''.join(letters[v] for v in scope)}", self.table)
         return summed
 
 

@@ -22,8 +22,6 @@ from algorithms.parameters import number, whole_number
 ROUNDS = 1000
 DAMPING = 0.3
 TOLERANCE = 1e-7
-BOUND_TOLERANCE = 1e-10
-"""A bound sums every message's error, and must come within `CERTAIN_GAP` of the energy."""
 _MOST_DAMPING = 0.999
 
 
@@ -49,7 +47,7 @@ def reweighted(
     *,
     rounds: int = ROUNDS,
     damping: float = DAMPING,
-    tolerance: float = BOUND_TOLERANCE,
+    tolerance: float = TOLERANCE,
 ) -> Solution:
     """The best labels and the best lower bound that any round gave. It stops when they meet."""
     network = Network(model, is_soft=False, is_reweighted=True)
