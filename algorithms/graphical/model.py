@@ -90,7 +90,7 @@ def packed_model(
     sizes: ArrayLike, unary: ArrayLike, edges: ArrayLike, pairwise: ArrayLike, constant: float = 0.0
 ) -> PairwiseModel:
     """A checked model from arrays that are laid out as its fields are. It runs no Python for each edge."""
-    counts, pairs = np.array(sizes, np.int64), np.array(edges, np.int64).reshape(-1, 2)
+    counts, pairs = np.array(sizes, np.int64), np.array(edges, np.int64, order="C").reshape(-1, 2)
     if counts.ndim != 1 or counts.size == 0 or counts.min() < 1:
         raise ModelError("a model needs at least one variable, and each needs at least one label")
     first, second = pairs.T
