@@ -13,6 +13,7 @@ from algorithms.parameters import require_known
 
 _SOLVERS = {
     "auto": "automatic:automatic",
+    "branch-and-bound": "branching.search:branch_and_bound",
     "astar": "search.astar:astar",
     "fans": "fans:fans",
     "smoothed-fans": "fans:smoothed_fans",
