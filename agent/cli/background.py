@@ -47,7 +47,8 @@ def background(
         if (first := next(iter(frames), None)) is None:
             raise UserError("the source has no frames; give a recording with at least one")
         true = None if truth is None else read_true_background(truth, first.image)
-        if Path(source).expanduser().resolve() == output.parent.resolve():
+        place = Path(source).expanduser().resolve()  # A folder, or a glob.
+        if place == output.parent.resolve() or (not output.exists() and output.resolve().match(str(place))):
             raise UserError(f"{output} would be read among the source's frames; give --output a name outside {source}")
         inputs = frames.files if truth is None else (*frames.files, truth)
         file = BackgroundFile(output, first.image, inputs, overwrite=overwrite)

@@ -50,5 +50,9 @@ def decompose(
                         write(parts)
                     advance(1 - _SOLVING_SHARE)
         finally:
-            if decomposer.windows:
-                typer.echo(f"{decomposer.unconverged} of {decomposer.windows} windows did not converge.", err=True)
+            if decomposer.unconverged:
+                typer.echo(
+                    f"Warning: {decomposer.unconverged} of {decomposer.windows} windows did not converge; "
+                    "raise the method's max_iterations.",
+                    err=True,
+                )

@@ -74,7 +74,7 @@ def solve(name: str, data: ArrayLike, observed: ArrayLike | None = None, **param
 
     arguments = [values]
     if "observed" in inspect.signature(function).parameters:
-        arguments.append(np.ones(values.shape, bool) if known is None else known)
+        arguments.append(np.broadcast_to(True, values.shape) if known is None else known)
     elif known is not None:
         np.copyto(values, mean_over_frames(values, known), where=~known)
     shape = values.shape if _SOLVERS[name].keeps_axes else (len(values), -1)

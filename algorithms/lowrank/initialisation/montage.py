@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from algorithms.arrays import Array, Image
+from algorithms.errors import ModelError
 from algorithms.lowrank.initialisation.exposure import exposures
 from algorithms.lowrank.initialisation.outlines import remove_still_objects
 from algorithms.lowrank.initialisation.recurrence import recurrence
@@ -23,6 +24,8 @@ from algorithms.lowrank.initialisation.sketches import (
 
 _FEWEST_TO_VOTE = 3
 _LEAST_TOLERANCE = 20.0  # Of a sketch's 255 levels.
+_LEAST_SPAN = 32
+"""In whole levels. Stretched further, a dark clip's rounding would pass for change."""
 _NOISE_TOLERANCE = 4.0
 _CLOSEST_SHARE, _CLOSEST_TOLERANCE = 0.1, 3.0
 """Where even the closest frames differ from the guess, as on water, the tolerance grows with their distance."""
@@ -36,12 +39,15 @@ _STRIP_VALUES = 2**20
 def estimate_background(frames: Iterable[Image]) -> Image:
     """The empty scene, in the frames' shape and type. They are read once, and a bounded sample of them is kept."""
     sample = sample_evenly(frames)
+    if not any(np.isfinite(frame).any() for frame in sample):
+        raise ModelError("every value is NaN or infinite, so the clip shows no background")
     if len(sample) < _FEWEST_TO_VOTE:
-        return sample[0].copy()
+        return np.where(np.isfinite(sample[0]), sample[0], sample[-1])
     small = shrink(sample)
     gains = exposures(small)
-    sketches = sketch(small, gains)
-    recorded = sketch(small, np.ones_like(gains))
+    least_span = _LEAST_SPAN if sample[0].dtype.kind == "u" else 0
+    sketches = sketch(small, gains, least_span)
+    recorded = sketch(small, np.ones_like(gains), least_span)
     usual = plain_median(recorded)
     # A burnt-out highlight does not follow the exposure. All that it tells is that the scene is at least so bright.
     np.maximum(sketches, usual, out=sketches, where=recorded >= _BURNT_OUT)

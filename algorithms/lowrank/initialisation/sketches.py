@@ -1,7 +1,9 @@
 """Small 8-bit copies of the frames, on which every choice is made, whatever the clip's size, bands and depth."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import accumulate
 
 import cv2
 import numpy as np
@@ -17,19 +19,27 @@ _RANGE_STRIDE = 11
 
 
 def shrink(frames: Sequence[Image]) -> Array:
-    """(T, h, w, 3), in the frames' own units."""
+    """(T, h, w, 3), in the frames' own units. A value that is not finite is taken from the last frame that has it."""
     height, width = frames[0].shape[:2]
     scale = min(1.0, math.sqrt(_PIXELS / (height * width)))
     size = (math.ceil(width * scale), math.ceil(height * scale))
-    return np.stack([cv2.resize(_three_bands(frame), size, interpolation=cv2.INTER_AREA) for frame in frames])
+    whole = _without_gaps(frames) if frames[0].dtype.kind == "f" else frames
+    return np.stack([cv2.resize(_three_bands(frame), size, interpolation=cv2.INTER_AREA) for frame in whole])
 
 
-def sketch(small: Array, gains: Array) -> Array:
-    """Shrunken frames as uint8 at one exposure, stretched so that the clip's values span 0 to 255."""
+def _without_gaps(frames: Sequence[Image]) -> Iterator[Image]:
+    def filled(last: Image, frame: Image) -> Image:
+        return np.where(np.isfinite(frame), frame, last)
+
+    return accumulate(frames[1:], filled, initial=reduce(filled, reversed(frames)))
+
+
+def sketch(small: Array, gains: Array, least_span: float) -> Array:
+    """Shrunken frames as uint8 at one exposure, stretched so that the clip's values, or `least_span`, fill 0 to 255."""
     some = small.ravel()[::_RANGE_STRIDE]
     some = some[np.isfinite(some)]
     black, white = np.percentile(some, _RANGE_PERCENTILES) if some.size else (0.0, 0.0)
-    stretch = 255 / (white - black) if white > black else 1.0
+    stretch = 255 / (max(white - black, least_span) or 255)
     stretched = (
         (each / gain - np.float32(black)) * np.float32(stretch) for each, gain in zip(small, gains, strict=True)
     )

@@ -25,6 +25,7 @@ FIRST_PENALTY = 1.25
 """β₀ ‖A‖₂, so that the first L has rank 1."""
 
 _STILL_MARGIN = 1.25
+_SHARE_STEPS = 255
 _BLOCK_ENTRIES = 2**16
 _NARROWEST_BLOCK = 512
 
@@ -39,6 +40,15 @@ class Costs(NamedTuple):
     def uniform(cls, price: float, shape: tuple[int, ...]) -> "Costs":
         return cls(np.array([price]), np.zeros(shape, np.uint8))
 
+    @classmethod
+    def leaving_out(cls, price: float, counted: Array) -> "Costs":
+        """0 where an entry is not counted, and elsewhere `price` over the share of frames that count that value.
+
+        Each value then weighs as much as one that is always seen. At one price, what is seldom seen fades to black.
+        """
+        shares = np.ceil(counted.mean(axis=0) * _SHARE_STEPS).astype(np.uint8)
+        return cls(np.append(0, price * _SHARE_STEPS / np.arange(1, _SHARE_STEPS + 1)), counted * shares)
+
 
 def outlier_price(data: Array, sparsity: float, discount: float = 1.0) -> float:
     """`sparsity` times λ, which is `discount` over the root of the matrix's longer side (Candès et al. 2011).
@@ -52,23 +62,34 @@ def outlier_price(data: Array, sparsity: float, discount: float = 1.0) -> float:
 
 
 def noise_weight(data: Array, noise: float) -> float:
-    """The largest singular value of white noise of deviation `noise`, which is what L then ignores."""
-    return number("noise", noise, 0, 1) * (math.sqrt(len(data)) + math.sqrt(data[0].size))
+    """The largest singular value of white noise of deviation `noise`, which is what L then ignores.
+
+    One frame cannot tell noise from the scene, and would only be dimmed.
+    """
+    deviation = number("noise", noise, 0, 1)
+    return deviation * (math.sqrt(len(data)) + math.sqrt(data[0].size)) if len(data) > 1 else 0.0
 
 
-def minimise(data: Array, costs: Costs, noise: float, tolerance: float, max_iterations: int) -> Decomposition:
-    """Iterate until ‖A - L - S - E‖ ≤ tolerance ‖A‖, and once more to write out L. The first axis makes the rows."""
+def minimise(
+    data: Array, costs: Costs, noise: float, tolerance: float, max_iterations: int, *, guessed: bool = False
+) -> Decomposition:
+    """Iterate until ‖A - L - S - E‖ ≤ tolerance ‖A‖, and once more to write out L. The first axis makes the rows.
+
+    If some entries are `guessed`, the first threshold spares the background, since nothing would restore them.
+    """
     tolerance = number("tolerance", tolerance, 0, 1)
     max_iterations = whole_number("max_iterations", max_iterations, 1, 1000)
     matrix, classes = data.reshape(len(data), -1), costs.classes.reshape(len(data), -1)
     if is_tall := matrix.shape[0] > matrix.shape[1]:
         matrix, classes = matrix.T.copy(), classes.T.copy()
-    found = _minimise_wide(matrix, Costs(costs.prices, classes), noise, tolerance, max_iterations)
+    found = _minimise_wide(matrix, Costs(costs.prices, classes), noise, tolerance, max_iterations, guessed=guessed)
     low_rank, sparse = ((part.T if is_tall else part).reshape(data.shape) for part in (found.low_rank, found.sparse))
     return Decomposition(low_rank, sparse, found.converged, found.iterations)
 
 
-def _minimise_wide(data: Array, costs: Costs, noise: float, tolerance: float, max_iterations: int) -> Decomposition:
+def _minimise_wide(
+    data: Array, costs: Costs, noise: float, tolerance: float, max_iterations: int, *, guessed: bool
+) -> Decomposition:
     real, (rows, columns) = data.dtype.type, data.shape
     width = max(_BLOCK_ENTRIES // rows, _NARROWEST_BLOCK)
     blocks = [slice(start, min(start + width, columns)) for start in range(0, columns, width)]
@@ -83,6 +104,8 @@ def _minimise_wide(data: Array, costs: Costs, noise: float, tolerance: float, ma
     values, vectors = gram_spectrum(gram)
     step = values[0] / FIRST_PENALTY  # 1 / β
     smallest_step = step * np.finfo(real).eps
+    if guessed:
+        step = values[1:].max(initial=smallest_step)
     converged = False
     for iteration in range(1, max_iterations + 1):
         is_last = converged or iteration == max_iterations

@@ -7,9 +7,8 @@ import numpy as np
 
 from algorithms.arrays import Array
 from algorithms.lowrank.decomposition import Decomposition
-from algorithms.lowrank.primitives import mean_over_frames
 from algorithms.lowrank.robust.alm import MAX_ITERATIONS, TOLERANCE, Costs, minimise, noise_weight, outlier_price
-from algorithms.lowrank.robust.pcp import SENSOR_NOISE
+from algorithms.lowrank.robust.pcp import SENSOR_NOISE, stable_pcp
 from algorithms.parameters import number
 
 _FLOW_SIDE = 160
@@ -34,10 +33,11 @@ def rmamr(
     than `motion` of the view a frame. Rows that are not pictures have no flow.
     """
     motion = number("motion", motion, 0, 1)
-    trusted = _still_entries(data, motion) if data.ndim > 2 and observed.all() else observed
-    costs = Costs(np.array([0, outlier_price(data, sparsity)]), trusted.view(np.uint8))
-    if not observed.all():  # The start only: those entries cost nothing to change.
-        data = np.where(observed, data, mean_over_frames(data, observed))
+    if data.ndim == 2 or not observed.all():
+        return stable_pcp(
+            data, observed, sparsity=sparsity, noise=noise, tolerance=tolerance, max_iterations=max_iterations
+        )
+    costs = Costs(np.array([0, outlier_price(data, sparsity)]), _still_entries(data, motion).view(np.uint8))
     return minimise(data, costs, noise_weight(data, noise), tolerance, max_iterations)
 
 

@@ -9,6 +9,7 @@ from algorithms.lowrank.completion.common import Steps, fill_unseen_frames, firs
 from algorithms.lowrank.completion.ialm import MOST_GROWTH
 from algorithms.lowrank.decomposition import Decomposition
 from algorithms.lowrank.primitives import shrink
+from algorithms.lowrank.robust.alm import outlier_price
 from algorithms.lowrank.tensor_primitives import short_axes_first, threshold_mode
 from algorithms.lowrank.tensors.weights import SPATIAL_WEIGHT, mode_weights
 from algorithms.parameters import number
@@ -16,6 +17,8 @@ from algorithms.parameters import number
 _MOST_SPARSITY = 1e6
 _FIRST_THRESHOLD = 0.1
 """As a share of the data's norm."""
+_SETTLED = 0.1
+"""The dual residual, as a share of the multipliers, up to which a step counts as settled (Boyd et al. 2011, 3.3)."""
 
 
 def horpca(
@@ -31,14 +34,17 @@ def horpca(
     """Minimise Σ α_n ‖unfold(L, n)‖* + sparsity ‖P_Ω(S)‖₁ with L + S = data, by alternating directions.
 
     α_n is 1 for the frames and `spatial_weight` for the other axes. `sparsity` is by default Σ α_n times PCP's weight
-    for the matrix of frames. The penalty rises by `growth` in each iteration.
+    for the matrix of frames. The penalty rises by `growth` after each settled step: raised regardless, it would
+    freeze L and S wherever they are, and that would pass for convergence.
     """
-    guess, axes = short_axes_first(first_guess(data, observed))
+    guess = first_guess(data, observed)
+    price = outlier_price(guess, 1)
+    guess, axes = short_axes_first(guess)
     shares = mode_weights(spatial_weight, axes)
     if sparsity is None and len(data) == 1:  # Nothing can be seen to move, so nothing is an outlier.
         sparsity = _MOST_SPARSITY
     elif sparsity is None:
-        sparsity = sum(shares) / math.sqrt(max(len(data), data[0].size))
+        sparsity = sum(shares) * price
     # As in Candès et al. (2011), the weight rises as 1/√(share observed), or a value seldom seen would be an outlier.
     weights = number("sparsity", sparsity, 0, _MOST_SPARSITY) / np.sqrt(
         np.maximum(observed.mean(axis=0), 1 / len(data))
@@ -66,10 +72,15 @@ def _steps(data: Array, weights: Array, shares: list[float], growth: float) -> S
         for multiplier, part, share in zip(multipliers, parts, shares, strict=True):
             mean += np.multiply(np.subtract(multiplier, part, out=work), share / total, out=work)
         sparse = shrink(mean, np.multiply(weights, threshold / total, out=work))
-        np.subtract(data, sparse, out=low_rank)
+        np.subtract(data, sparse, out=mean)
+        change, low_rank = norm(np.subtract(mean, low_rank, out=work)), mean
         breach = 0.0
         for multiplier, part in zip(multipliers, parts, strict=True):
             breach = max(breach, norm(np.subtract(low_rank, part, out=part)))
-            np.divide(np.add(multiplier, part, out=part), growth, out=multiplier)
-        threshold /= growth
-        yield (low_rank, sparse), breach / size
+            np.add(multiplier, part, out=multiplier)
+        settled = change <= _SETTLED * max(map(norm, multipliers))
+        if settled:
+            threshold /= growth
+            for multiplier in multipliers:
+                np.divide(multiplier, growth, out=multiplier)
+        yield (low_rank, sparse), max(breach, change) / size if settled else math.inf

@@ -11,7 +11,7 @@ from algorithms.lowrank.completion.common import (
     second_singular_value,
     usable_rank,
 )
-from algorithms.lowrank.completion.ialm import multiplier_steps
+from algorithms.lowrank.completion.ialm import ialm, multiplier_steps
 from algorithms.lowrank.decomposition import Decomposition
 from algorithms.lowrank.tensor_primitives import threshold_tubes
 from algorithms.parameters import whole_number
@@ -34,8 +34,9 @@ def t_svd(
     `axis` is by default the picture's width, so that each slice compares frames (the twist of Hu et al. 2015). With 0,
     the tubes run through time, as in Zhang et al. Bands are laid side by side in each slice.
     """
-    last_axis = data.ndim - 1
-    axis = min(_WIDTH_AXIS, last_axis) if axis is None else whole_number("axis", axis, 0, last_axis)
+    if axis is None and data.ndim == 2:  # A matrix is one slice, with tubes of length 1.
+        return ialm(data, observed, rank=rank, growth=growth, tolerance=tolerance, max_iterations=max_iterations)
+    axis = _WIDTH_AXIS if axis is None else whole_number("axis", axis, 0, data.ndim - 1)
     rank, guess = usable_rank(rank, data), first_guess(data, observed)
     shape = np.moveaxis(data, axis, 0).shape
     tubes, known = (np.moveaxis(part, axis, 0).copy().reshape(*shape[:2], -1) for part in (guess, observed))

@@ -58,7 +58,7 @@ def test_scores_are_printed_as_text_or_json(background):
 
 
 def test_a_solver_that_stops_early_is_reported(background):
-    result = background("--output", "a.png", "--method", "pcp,max_iterations=1")
+    result = background("--output", "a.png", "--method", "pcp,motion=1,max_iterations=1")
     assert result.status == 0
     assert "pcp did not converge" in result.err
 
@@ -101,3 +101,10 @@ def test_the_source_is_never_replaced(background, stillwatch):
 def test_a_format_that_would_lose_bands_is_refused(stillwatch, tmp_path):
     save_clip(tmp_path / "clip", bands=4)
     assert "end --output with .tif" in stillwatch("background", tmp_path / "clip", "--output", tmp_path / "a.png").err
+
+
+def test_the_picture_is_not_put_where_the_glob_would_read_it(stillwatch, tmp_path):
+    save_clip(tmp_path / "clip")
+    result = stillwatch("background", str(tmp_path / "clip/*.png"), "--output", str(tmp_path / "clip/empty.png"))
+    assert result.status == 2
+    assert "among the source's frames" in result.err

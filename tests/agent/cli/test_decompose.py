@@ -35,7 +35,7 @@ def overlap(masks, truths):
 def test_the_default_finds_the_backdrop_and_the_square(stillwatch, frames, tmp_path):
     images, truths = map(np.stack, zip(*square_scene(), strict=True))
     result = stillwatch("decompose", frames, "--output", tmp_path / "new/out")
-    assert (result.status, result.out, result.err) == (0, "", "0 of 1 windows did not converge.\n")
+    assert (result.status, result.out, result.err) == (0, "", "")
     low_rank, sparse, masks = parts_in(tmp_path / "new/out")
     assert np.abs(low_rank - images[0].astype(int)).mean() < 2
     assert sparse[truths > 0][:, 2].mean() > 120 > 2 > sparse[truths == 0].mean()
@@ -49,7 +49,7 @@ def test_what_stands_still_for_a_whole_window_stays_out_of_the_background(decomp
     images = np.stack([square_images(count=1, size=(40, 32))[0]] * 700)
     images[230:340, 8:14, 8:14] = 250
     result = decompose(write_images(tmp_path / "in", images), "--memory", 10)
-    assert "of 7 windows" in result.err
+    assert (result.status, result.err) == (0, "")
     low_rank, _, masks = parts_in(tmp_path / "out")
     assert low_rank[280, 8:14, 8:14].mean() < 120
     assert np.flatnonzero(masks[:, 11, 11]).tolist() == list(range(230, 340))
@@ -97,7 +97,7 @@ def test_values_that_are_not_numbers_are_filled_in():
 
 
 def test_windows_that_stop_early_are_counted(decompose, frames):
-    assert decompose(frames, "--method", "pcp,max_iterations=1").err == "1 of 1 windows did not converge.\n"
+    assert decompose(frames, "--method", "pcp,max_iterations=1").err.startswith("Warning: 1 of 1 windows did not")
 
 
 def test_a_video_that_is_cut_off_gives_its_frames_and_then_the_error(decompose, tmp_path):

@@ -209,3 +209,23 @@ def test_falrtc_takes_the_published_steps():
         current, anchor, total = probe - smoothing * gradient, anchor - weight * gradient, total + weight
     found = solve("falrtc", truth, observed, rank=6, spatial_weight=0.5, tolerance=0, max_iterations=6)
     assert found.low_rank == pytest.approx(current)
+
+
+def test_t_svd_completes_a_plain_matrix():
+    truth, observed = problem((40, 90))
+    assert error(solve("t-svd", truth, observed, rank=2).low_rank, truth) < 0.02
+
+
+def test_horpca_keeps_a_still_lamp_in_a_dark_scene():
+    frames = np.tile(np.random.default_rng(0).uniform(5, 20, (24, 32)), (10, 1, 1))
+    frames[:, 4:8, 4:8] = 250
+    assert np.abs(solve("horpca", frames).sparse).max() < 1
+
+
+def test_horpca_does_not_take_a_fast_rising_penalty_for_convergence():
+    random = np.random.default_rng(0)
+    truth = np.einsum("ir,jr,kr", *random.normal(size=(3, 30, 3)))
+    data = truth + (random.random(truth.shape) < 0.05) * random.uniform(-10, 10, truth.shape)
+    slow, fast = (solve("horpca", data, growth=growth) for growth in (1, 10))
+    assert fast.converged
+    assert error(fast.low_rank, slow.low_rank) < 0.08

@@ -147,3 +147,32 @@ def test_completion_fills_in_what_moves(solver, monkeypatch):
 def test_people_who_linger_in_sbi_are_left_out(name, most):
     frames, truth = load(MASKS / name)
     assert score_background(estimate_background(frames), truth).age <= most
+
+
+def test_an_object_that_stands_in_a_dark_clip_is_left_out():
+    random = np.random.default_rng(0)
+    scene = cv2.GaussianBlur(random.uniform(3, 18, (120, 160, 3)), (0, 0), 3)
+    frames = np.stack([scene] * 100)
+    frames[:80, 40:100, 60:84] = random.uniform(0, 6, (60, 24, 3))
+    frames = (frames + random.normal(0, 0.16, frames.shape)).round().clip(0).astype(np.uint8)
+    assert worst_error(estimate_background(frames), scene) < 2
+
+
+@pytest.mark.parametrize("places", [PARKED, [None, None]])
+def test_values_that_are_not_numbers_do_not_spoil_the_picture(places):
+    frames = film(places).astype(np.float32)
+    turns = np.random.default_rng(0).integers(5, size=SCENE.shape[:2])
+    for index, frame in enumerate(frames):
+        frame[turns == index % 5] = np.nan
+    assert worst_error(estimate_background(frames)) < 8
+
+
+def test_a_clip_without_a_number_is_refused():
+    with pytest.raises(ModelError, match="every value is NaN"):
+        estimate_background(np.full((5, 8, 8), np.nan, np.float32))
+
+
+@pytest.mark.skipif(not MASKS.exists(), reason="needs the labelled sequences")
+def test_a_plain_hull_leaves_no_trace_on_water():
+    frames, truth = load(MASKS / "canoe")
+    assert worst_error(estimate_background(frames), truth) < 60

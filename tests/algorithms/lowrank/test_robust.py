@@ -71,10 +71,25 @@ def test_godec_recovers_a_corrupted_matrix(shape):
     assert np.mean(found.sparse != 0) < 0.062
 
 
-def test_rmamr_fills_in_what_was_not_observed():
+@pytest.mark.parametrize("name", ["pcp", "stable-pcp", "rmamr"])
+def test_what_is_seldom_observed_does_not_fade(name):
+    frames = np.tile(np.random.default_rng(0).uniform(50, 200, 500), (12, 1))
+    observed = np.random.default_rng(1).random(frames.shape) < 0.1
+    observed[0] = True
+    assert error(solve(name, frames, observed).low_rank, frames) < 0.05
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_one_frame_is_its_own_background_to_within_a_level(name):
+    frame = np.random.default_rng(0).uniform(50, 200, (1, 12, 14, 3))
+    assert np.abs(solve(name, frame).low_rank - frame).max() < 1
+
+
+@pytest.mark.parametrize(("name", "parameters"), [("pcp", {}), ("rmamr", {"noise": 0})])
+def test_what_was_not_observed_is_filled_in(name, parameters):
     low_rank, spikes = corrupted(80, 600)
     observed = np.random.default_rng(4).random(spikes.shape) > 0.2
-    found = solve("rmamr", low_rank + spikes, observed, noise=0, tolerance=1e-6)
+    found = solve(name, low_rank + spikes, observed, tolerance=1e-6, **parameters)
     assert error(found.low_rank, low_rank) < 0.01
 
 
