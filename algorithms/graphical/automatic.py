@@ -23,10 +23,11 @@ def automatic(model: PairwiseModel, budget: Budget) -> Solution:
         return found
     if is_forest(model):
         return found.improved_by(solve(model, "tree", budget))
-    with suppress(ModelError):  # It refuses what is not binary and submodular.
-        found = found.improved_by(solve(model, "min-cut", budget))
-    if found.certified:
-        return found
+    if model.sizes.max() <= 2:
+        with suppress(ModelError):  # It refuses what is not submodular.
+            found = found.improved_by(solve(model, "min-cut", budget))
+        if found.certified:
+            return found
     if junction_tree_cost(model, budget) < np.inf:
         del search  # The tables may need all of the budget's memory.
         return found.improved_by(solve(model, "junction-tree", budget))
