@@ -32,3 +32,9 @@ def test_the_python_example_of_the_batch_methods_runs():
     names = run_examples("low-rank.md")
     assert names["parts"].converged
     assert names["masks"].any()
+
+
+def test_the_python_example_of_the_graphical_models_runs():
+    names = run_examples("graphical-models.md")
+    assert (names["solution"].labels.tolist(), names["solution"].energy) == ([0, 0, 0], 1)
+    assert [each.energy for each in names["three_best"]] == [1, 3, 4]
