@@ -1,9 +1,14 @@
 """The JSON that users receive. Fields may be added within a schema version; none is removed or changed."""
 
+import math
+from collections.abc import Sequence
 from datetime import datetime, timezone
-from typing import Annotated, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
+
+if TYPE_CHECKING:
+    import algorithms.parts.pose
 
 EventType: TypeAlias = Literal["start", "update", "end", "tamper"]
 AlarmType: TypeAlias = Literal["start", "end", "tamper"]
@@ -23,6 +28,30 @@ WallTime = Annotated[datetime, PlainSerializer(format_time, return_type=str)]
 
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Pose(_Record):
+    """Where an object's parts are."""
+
+    score: float = Field(description="From 0 to 1: the parts' mean confidence, where a missing one has 0.")
+    parts: dict[str, tuple[float, float, float] | None] = Field(
+        description="In the model's order: x and y in the source's pixels, and a confidence. Null if missing."
+    )
+    bones: tuple[tuple[int, int], ...] = Field(description="The parts to join in a drawing, by their place in `parts`.")
+
+    @staticmethod
+    def of(found: "algorithms.parts.pose.Pose", parts: Sequence[str], bones: Sequence[tuple[int, int]]) -> "Pose":
+        """A detector's result, with that detector's names and bones."""
+        places = {
+            name: None if math.isnan(x) else (round(x, 1), round(y, 1), round(confidence, 3))
+            for name, (x, y), confidence in zip(parts, found.points.tolist(), found.confidences.tolist(), strict=True)
+        }
+        return Pose(score=round(found.score, 3), parts=places, bones=tuple(bones))
+
+    @property
+    def points(self) -> list[tuple[float, float]]:
+        """x and y of each part, and NaN for a missing one."""
+        return [(math.nan, math.nan) if place is None else place[:2] for place in self.parts.values()]
 
 
 class DetectedObject(_Record):
