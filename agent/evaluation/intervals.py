@@ -1,18 +1,16 @@
 """Reads labelled intervals from a CSV file, as people and spreadsheets save them."""
 
-import csv
-import io
 import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
+from agent.csv_file import SEPARATORS, Row, read_rows, read_text
 from agent.errors import UserError
 from algorithms.metrics import Interval
 
 MAX_BYTES = 4_000_000
 
-_SEPARATORS = ",;\t| "
 _HEADINGS = (("start", "begin", "from", "onset"), ("end", "stop", "to", "until", "finish", "offset"))
 _FILLERS = {"t", "time", "at", "in", "s", "sec", "secs", "second", "seconds"}
 _TIME = re.compile(
@@ -24,12 +22,11 @@ _NOT_A_COMMENT = re.compile(r"#(n/a|[a-z/0]+[!?]|#+|[0-9]+)")  # A spreadsheet's
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
 _FORMS = "write seconds such as 83.5, or 1:23.5, or 0:01:23.5"
 
-_Row = tuple[int, list[str]]
-
 
 def read_intervals(path: Path) -> list[Interval]:
     """The columns `start` and `end`, or the first two if there is no header. A header alone means no intervals."""
-    rows, columns, width = _table(_text(path), path)
+    text = unicodedata.normalize("NFKC", read_text(path, MAX_BYTES, "give a CSV file of intervals")).lower()
+    rows, columns, width = _table(text, path)
     intervals = []
     for line, cells in rows:
         where = f"{path}, line {line}"
@@ -45,24 +42,9 @@ def read_intervals(path: Path) -> list[Interval]:
     return sorted(set(intervals))
 
 
-def _text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as cause:
-        raise UserError(f"cannot read {path}: {cause.strerror}") from None
-    if len(data) > MAX_BYTES:
-        raise UserError(f"{path} is over the limit of {MAX_BYTES:,} bytes; give a CSV file of intervals")
-    # Only the times and two headings are read, so notes in another code page do no harm.
-    text = data.decode("utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise UserError(f"{path} is not UTF-8 text; save it as CSV UTF-8")
-    return unicodedata.normalize("NFKC", text)
-
-
-def _table(text: str, path: Path) -> tuple[list[_Row], tuple[int, int], int]:
+def _table(text: str, path: Path) -> tuple[list[Row], tuple[int, int], int]:
     """The rows of data, the columns of start and end, and how many columns there should be."""
-    for separator in _SEPARATORS:
+    for separator in SEPARATORS:
         rows = _rows(text, separator, path, strict=False)
         for header_line, cells in rows:
             if columns := _columns(cells):
@@ -70,7 +52,7 @@ def _table(text: str, path: Path) -> tuple[list[_Row], tuple[int, int], int]:
                 return body, columns, len(cells)
             if sum(bool(_TIME.fullmatch(cell)) for cell in cells) >= 2:
                 break
-    for separator in reversed(_SEPARATORS):  # The comma comes last, since it may be the decimal mark.
+    for separator in reversed(SEPARATORS):  # The comma comes last, since it may be the decimal mark.
         _, first = next(_rows(text, separator, path, strict=False), (0, []))
         times = [bool(_TIME.fullmatch(cell)) and not cell.endswith(",") for cell in first]
         if times[:2] == [True, True] and not any(times[2:]):
@@ -78,18 +60,8 @@ def _table(text: str, path: Path) -> tuple[list[_Row], tuple[int, int], int]:
     raise UserError(f"{path} has no header that names the columns start and end; add the line 'start,end', in seconds")
 
 
-def _rows(text: str, separator: str, path: Path, *, strict: bool) -> Iterator[_Row]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=strict)
-    line = 1
-    try:
-        for row in reader:
-            cells = [cell.strip().lower() for cell in row]
-            if any(cells) and not _is_comment(cells):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as cause:
-        if strict:
-            raise UserError(f"{path}, line {line}: {cause}; check its quotation marks") from None
+def _rows(text: str, separator: str, path: Path, *, strict: bool) -> Iterator[Row]:
+    return (row for row in read_rows(text, separator, path, strict=strict) if not _is_comment(row[1]))
 
 
 def _is_comment(cells: list[str]) -> bool:

@@ -1,0 +1,44 @@
+"""The text and the rows of a CSV file, as people and spreadsheets save it."""
+
+import csv
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+from agent.errors import UserError
+
+SEPARATORS = ",;\t| "
+
+Row = tuple[int, list[str]]
+"""The number of the line where it starts, and its cells."""
+
+
+def read_text(path: Path, max_bytes: int, fix: str) -> str:
+    """`fix` says what to do about a file over the limit. Bytes that are not UTF-8 become U+FFFD."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as cause:
+        raise UserError(f"cannot read {path}: {cause.strerror}") from None
+    if len(data) > max_bytes:
+        raise UserError(f"{path} is over the limit of {max_bytes:,} bytes; {fix}")
+    # Few columns are read, so notes in another code page do no harm.
+    text = data.decode("utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise UserError(f"{path} is not UTF-8 text; save it as CSV UTF-8")
+    return text
+
+
+def read_rows(text: str, separator: str, path: Path, *, strict: bool) -> Iterator[Row]:
+    """The rows that are not empty. Bad quoting is an error if `strict`, and otherwise ends them."""
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=strict)
+    line = 1
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as cause:
+        if strict:
+            raise UserError(f"{path}, line {line}: {cause}; check its quotation marks") from None

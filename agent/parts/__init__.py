@@ -1,0 +1,1 @@
+"""Keypoint files, model files and pictures for the part detector."""
