@@ -3,7 +3,9 @@
 import gzip
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -12,14 +14,16 @@ from algorithms.graphical import Budget, ModelError, PairwiseModel, Solution
 from algorithms.graphical.uai import read_uai
 from algorithms.jit import loading_time
 
+_GZIP_MAGIC = b"\x1f\x8b"
+
 
 def load_uai(path: Path) -> PairwiseModel:
-    """A `.uai` file, or a gzipped one whose name ends in `.gz`."""
+    """A UAI file, plain or gzipped, whatever its name."""
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
-            return read_uai(cast(BinaryIO, stream))
+        with path.open("rb") as file:
+            return read_uai(cast(BinaryIO, gzip.open(file)) if file.peek().startswith(_GZIP_MAGIC) else file)
     except (gzip.BadGzipFile, zlib.error, EOFError) as cause:
-        raise UserError(f"cannot unpack {path}: {cause}. If it is plain text, remove .gz from its name") from None
+        raise UserError(f"cannot unpack {path}: {cause}. It is damaged or cut off") from None
     except OSError as cause:
         raise UserError(f"cannot read {path}: {cause.strerror}") from None
     except ModelError as cause:
@@ -29,12 +33,21 @@ def load_uai(path: Path) -> PairwiseModel:
 def timed_solution(
     model: PairwiseModel, solver: Callable[[PairwiseModel, Budget], Solution], seconds: float, memory_mb: int
 ) -> tuple[Solution, float]:
-    """The answer, and the seconds that it took. Compiling and loading kernels counts neither there nor in the limit."""
+    """The answer, and the seconds that it took. Compiling and loading code counts neither there nor in the limit."""
+    idle = 0.0
+
+    @contextmanager
+    def paused() -> Iterator[None]:
+        nonlocal idle
+        since = clock()
+        yield
+        idle += clock() - since
+
     with loading_time() as loading:
 
         def clock() -> float:
-            return time.monotonic() - loading()
+            return time.monotonic() - loading() - idle
 
         began = clock()
-        solution = solver(model, Budget.of_seconds(seconds, clock, memory_mb * 2**20))
+        solution = solver(model, replace(Budget.of_seconds(seconds, clock, memory_mb * 2**20), paused=paused))
         return solution, clock() - began

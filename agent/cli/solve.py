@@ -47,5 +47,7 @@ def solve(
         typer.echo(f"labels       {' '.join(map(str, labels))}")
     if solution.lower_bound == math.inf:
         typer.echo("Every labelling has probability 0.", err=True)
+    elif solution.is_final and not solution.certified:
+        typer.echo(f"Energies this large are exact to {solution.rounding:.1g} only, too coarse for a proof.", err=True)
     elif not solution.certified and seconds >= time_limit:
         typer.echo("The time ran out before these labels were proved the best; raise --time-limit.", err=True)

@@ -9,7 +9,7 @@ from algorithms.graphical.branching.search import Search
 from algorithms.graphical.budget import Budget
 from algorithms.graphical.messages.junction_tree import junction_tree_cost
 from algorithms.graphical.model import PairwiseModel
-from algorithms.graphical.registry import solve
+from algorithms.graphical.registry import solve, solver_function
 from algorithms.graphical.solution import Solution
 from algorithms.graphical.structure import is_forest
 
@@ -19,14 +19,16 @@ def automatic(model: PairwiseModel, budget: Budget) -> Solution:
     search = Search(model, budget)
     search.advance()  # Most small models are solved in less time than it takes to study their graphs.
     found = search.solution()
-    if found.certified or budget.is_spent:
+    if found.is_final or budget.is_spent:
         return found
     if is_forest(model):
         return found.improved_by(solve(model, "tree", budget))
     if model.sizes.max() <= 2:
+        with budget.paused():
+            solver_function("min-cut", {})  # SciPy takes longer to import than most cuts take.
         with suppress(ModelError):  # It refuses what is not submodular.
             found = found.improved_by(solve(model, "min-cut", budget))
-        if found.certified:
+        if found.is_final or budget.is_spent:
             return found
     if junction_tree_cost(model, budget) < np.inf:
         del search  # The tables may need all of the budget's memory.

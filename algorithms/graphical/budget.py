@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 DEFAULT_MEMORY = 256 * 2**20
@@ -15,6 +16,8 @@ class Budget:
     """Asked every few milliseconds. Algorithms read no clock, so the caller brings one."""
     memory: int = DEFAULT_MEMORY
     """Bytes for a search's open nodes, or for a junction tree's tables."""
+    paused: Callable[[], AbstractContextManager[None]] = nullcontext
+    """Entered while a solver loads code, so that the caller can stop its clock."""
 
     @classmethod
     def of_seconds(cls, seconds: float, clock: Callable[[], float], memory: int = DEFAULT_MEMORY) -> "Budget":

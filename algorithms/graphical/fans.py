@@ -42,7 +42,7 @@ def smoothed_fans(
     size = min(whole_number("size", size, 1, _LARGEST_COUNT), count)
     rounds = whole_number("rounds", rounds, 1, _LARGEST_COUNT)
     smoothing = number("smoothing", smoothing, 0, _MOST_SMOOTHING)
-    best, parts = Solution.of(model, np.zeros_like(model.sizes)), []
+    best, parts = Solution.of(model, model.cheapest_labels()), []
     for first in range(0, count, size):
         if first and budget.is_spent:
             return best
@@ -53,12 +53,12 @@ def smoothed_fans(
         if (solved := dual.solve(budget)) is None:
             break
         answer, chosen = solved
-        if done % _POLISH_EVERY == 0 and not answer.certified:
+        if done % _POLISH_EVERY == 0 and not answer.is_final:
             polished = local_search.improve(answer.labels, _POLISHING_PASSES * len(model.pairwise))
             answer = answer.improved_by(Solution.of(model, polished))
         has_risen = answer.lower_bound > best.lower_bound
         best = best.improved_by(answer)
-        if best.certified or budget.is_spent:
+        if best.is_final or budget.is_spent:
             break
         gap = best.energy - best.lower_bound if best.energy < np.inf else dual.spread
         rise = min(gap, rise * (_GROWTH if has_risen else _DECAY))

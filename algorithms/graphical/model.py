@@ -53,9 +53,10 @@ class PairwiseModel(NamedTuple):
         chosen = np.asarray(labels)
         if chosen.shape != self.sizes.shape or chosen.dtype.kind not in "iu" or not _within(chosen, self.sizes):
             raise ModelError(f"give one label for each of the {len(self.sizes)} variables, from 0 to below its count")
-        first, second = self.edges.T
+        first, second = self.edges[:, 0], self.edges[:, 1]
         entries = self.edge_start[:-1] + chosen[first] * self.sizes[second] + chosen[second]
-        return float(self.constant + self.unary[self.node_start[:-1] + chosen].sum() + self.pairwise[entries].sum())
+        terms = np.concatenate([self.unary[self.node_start[:-1] + chosen], self.pairwise[entries]])
+        return self.constant + float(np.add.reduce(terms))
 
 
 def pairwise_model(
@@ -112,7 +113,7 @@ def packed_model(
 
 
 def _within(values: Array, limits: Array | int) -> bool:
-    return bool(((values >= 0) & (values < limits)).all())
+    return not np.count_nonzero((values < 0) | (values >= limits))
 
 
 def _starts(lengths: Indices) -> Indices:
@@ -123,6 +124,6 @@ def _energies(name: str, given: ArrayLike, length: int) -> Energies:
     values = np.require(given, np.float64, ["C", "W"]).ravel()  # To numba, a read-only array is another type.
     if len(values) != length:
         raise ModelError(f"the label counts call for {length} {name} energies, not {len(values)}")
-    if not ((np.abs(values) < LARGEST_ENERGY) | (values == np.inf)).all():
+    if not ((values > -LARGEST_ENERGY) & ((values < LARGEST_ENERGY) | (values == np.inf))).all():
         raise ModelError(f"{name} energies must be +inf or within ±{LARGEST_ENERGY:g}, and never NaN or -inf")
     return values

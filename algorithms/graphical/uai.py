@@ -4,21 +4,26 @@ import codecs
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import compress
+from itertools import compress, takewhile
 from typing import BinaryIO
 
 import numpy as np
 
-from algorithms.arrays import Array
 from algorithms.errors import ModelError
-from algorithms.graphical.model import PairwiseModel, pairwise_model
+from algorithms.graphical.model import Energies, Indices, PairwiseModel, packed_model
 
 MAX_VARIABLES = 500_000
 MAX_FACTORS = 2_000_000
 MAX_ENTRIES = 50_000_000
 """Of all tables together, and of all labels: 400 MB each."""
+MAX_UNUSED_LABELS = 2_000_000
+"""Of variables in no factor. They take memory but no room in the file."""
 
+_ABSENT = -1
+"""Fills a scope up to two variables. It indexes an extra variable with one label."""
 _CHUNK_BYTES = 2**20
+_PIECE_WORDS = 2**15
+"""Few enough for the arrays that place them to stay in the cache."""
 _LONGEST_WORD = 400
 """A double written out in full has over 300 digits."""
 _SPARSEST = 64
@@ -30,30 +35,24 @@ _LARGEST_EXPONENT = 700
 def read_uai(stream: BinaryIO) -> PairwiseModel:
     """Read a MARKOV or BAYES network whose factors have at most two variables. Memory grows with what was read."""
     words = _Words(stream)
-    if (kind := words.word("the first word")).upper() not in (b"MARKOV", b"BAYES"):
+    if (kind := words.take(1, "the first word")[0]).upper() not in (b"MARKOV", b"BAYES"):
         raise ModelError(f"a UAI file begins with MARKOV or BAYES, not {_shown(kind)}")
     variables = words.count("the number of variables", 1, MAX_VARIABLES)
-    sizes = [words.count(f"the label count of variable {each}", 1, MAX_ENTRIES) for each in range(variables)]
-    scopes = [
-        _scope(words, factor, variables) for factor in range(words.count("the number of factors", 0, MAX_FACTORS))
-    ]
-    shapes = [[sizes[variable] for variable in scope] for scope in scopes]
-    if (entries := max(sum(sizes), sum(map(math.prod, shapes)))) > MAX_ENTRIES:
+    counts = [words.count(f"the label count of variable {each}", 1, MAX_ENTRIES) for each in range(variables)]
+    sizes, factors = np.array([*counts, 1], np.int64), words.count("the number of factors", 0, MAX_FACTORS)
+    named = (variable for factor in range(factors) for variable in _scope(words, factor, variables))
+    scopes = np.fromiter(named, np.int64).reshape(-1, 2)
+    lengths = sizes[scopes].prod(axis=1)
+    if (entries := max(sum(counts), sum(lengths.tolist()))) > MAX_ENTRIES:
         raise ModelError(f"its tables would have {entries:,} entries, and the limit is {MAX_ENTRIES:,}")
+    if (unused := np.delete(sizes, np.append(scopes, _ABSENT)).sum()) > MAX_UNUSED_LABELS:
+        raise ModelError(f"its variables in no factor have {unused:,} labels, and the limit is {MAX_UNUSED_LABELS:,}")
 
-    factors = [_energies(words, factor, shape) for factor, shape in enumerate(shapes)]
+    starts = np.append(0, np.cumsum(lengths + 1))  # In words. Each table begins with its length.
+    pieces = list(_tables(words, starts))
     if not words.is_finished():
-        raise ModelError(f"more follows the last of its {len(scopes)} tables; check the number of factors")
-
-    constant, unaries, tables = 0.0, [np.zeros(size) for size in sizes], []
-    for scope, energies in zip(scopes, factors, strict=True):
-        if len(scope) == 2:
-            tables.append(((scope[0], scope[1]), energies))
-        elif scope:
-            unaries[scope[0]] += energies
-        else:
-            constant += float(energies)
-    return pairwise_model(unaries, tables, constant)
+        raise ModelError(f"more follows the last of its {factors} tables; check the number of factors")
+    return _summed(sizes, scopes, starts, pieces)
 
 
 def write_uai(model: PairwiseModel, stream: BinaryIO) -> None:
@@ -73,27 +72,74 @@ def write_uai(model: PairwiseModel, stream: BinaryIO) -> None:
         write([], [energies.size], *np.atleast_2d(np.exp(-energies)).tolist())
 
 
-def _scope(words: "_Words", factor: int, variables: int) -> list[int]:
+def _scope(words: "_Words", factor: int, variables: int) -> tuple[int, int]:
     order = words.count(f"the number of variables in factor {factor}", 0, MAX_ENTRIES)
     if order > 2:
         raise ModelError(f"factor {factor} has {order} variables, but only pairwise models, with at most 2, are solved")
-    scope = [words.count(f"a variable of factor {factor}", 0, variables - 1) for _ in range(order)]
-    if len(set(scope)) < order:
-        raise ModelError(f"factor {factor} names variable {scope[0]} twice")
-    return scope
+    what = f"a variable of factor {factor}"
+    first = words.count(what, 0, variables - 1) if order else _ABSENT
+    second = words.count(what, 0, variables - 1) if order == 2 else _ABSENT
+    if order and first == second:
+        raise ModelError(f"factor {factor} names variable {first} twice")
+    return first, second
 
 
-def _energies(words: "_Words", factor: int, shape: list[int]) -> Array:
-    table, size = f"the table of factor {factor}", math.prod(shape)
-    if (stated := words.count(f"the size of {table}", 0, MAX_ENTRIES)) != size:
-        raise ModelError(f"{table} says that it has {stated} entries, but its variables' labels make {size}")
-    values = np.concatenate([_values(piece, table) for piece in words.pieces(size, table)])
-    with np.errstate(divide="ignore"):
-        energies: Array = 0 - np.log(values).reshape(shape)  # Plain negation would turn a 1 into -0.
-    return energies
+def _tables(words: "_Words", starts: Indices) -> Iterator[tuple[int, Energies]]:
+    """The checked numbers of all tables in pieces, each with its position among them."""
+
+    def table_at(position: int) -> str:
+        return f"the table of factor {starts.searchsorted(position, 'right') - 1}"
+
+    done = 0
+    while done < starts[-1]:
+        piece = words.take(min(int(starts[-1]) - done, _PIECE_WORDS), table_at(done))
+        values = _leading_values(piece)
+        begun = np.arange(*starts.searchsorted([done, done + len(values)]))
+        stated, lengths = values[starts[begun] - done], starts[begun + 1] - starts[begun] - 1
+        if len(wrong := np.flatnonzero(stated != lengths)):
+            raise ModelError(
+                f"the table of factor {begun[wrong[0]]} says that it has {stated[wrong[0]]:.12g} entries, "
+                f"but its variables' labels make {lengths[wrong[0]]}"
+            )
+        if len(values) < len(piece):
+            raise ModelError(
+                f"{table_at(done + len(values))} holds {_shown(piece[len(values)])}; "
+                "a value is 0 or a number from 1e-323 to 1e308, such as 0.25"
+            )
+        yield done, values
+        done += len(values)
 
 
-def _values(words: list[bytes], table: str) -> Array:
+def _summed(sizes: Indices, scopes: Indices, starts: Indices, pieces: list[tuple[int, Energies]]) -> PairwiseModel:
+    """Add each factor to its variable, its edge or the constant. It empties `pieces` as the model fills."""
+    first, second = scopes.T
+    is_pair, variables = second != _ABSENT, len(sizes) - 1
+    keys, edge = np.unique(np.sort(scopes[is_pair]) @ [variables, 1], return_inverse=True)
+    edges = np.stack(np.divmod(keys, variables), axis=1)
+    # One vector holds the unary energies, then the constant as the extra variable's, then the edges' tables.
+    places = np.append(0, np.cumsum(np.append(sizes, sizes[edges].prod(axis=1))))
+    target = places[first % len(sizes)]
+    target[is_pair] = places[len(sizes) + edge]
+    row_step = np.where(first < second, sizes[second], 1)
+    column_step = np.where(first < second, 1, sizes[first])
+    energies = np.zeros(places[-1])
+    while pieces:
+        done, values = pieces.pop()
+        positions = np.arange(done, done + len(values))
+        factor = starts.searchsorted(positions, "right") - 1
+        entry = positions - starts[factor] - 1
+        is_entry = entry >= 0
+        factor = factor[is_entry]
+        row, column = np.divmod(entry[is_entry], sizes[second[factor]])
+        destinations = target[factor] + row * row_step[factor] + column * column_step[factor]
+        with np.errstate(divide="ignore"):
+            np.subtract.at(energies, destinations, np.log(values[is_entry]))
+    unary, (constant,), pairwise = np.split(energies, places[variables : variables + 2])
+    return packed_model(sizes[:-1], unary, edges, pairwise, constant)
+
+
+def _leading_values(words: list[bytes]) -> Energies:
+    """Up to the first word that is no value."""
     with suppress(ValueError):
         values = np.fromiter(map(float, words), np.float64, len(words))
         least = values.min()
@@ -103,8 +149,7 @@ def _values(words: list[bytes], table: str) -> Array:
             and (least > 0 or all(map(_is_value, set(compress(words, values == 0)))))
         ):
             return values
-    wrong = next(word for word in words if not _is_value(word))
-    raise ModelError(f"{table} holds {_shown(wrong)}; a value is 0 or a number from 1e-323 to 1e308, such as 0.25")
+    return np.fromiter(map(float, takewhile(_is_value, words)), np.float64)
 
 
 def _is_value(word: bytes) -> bool:
@@ -131,20 +176,16 @@ class _Words:
             self._words, self._position = next(self._chunks, []), 0
         return not self._words
 
-    def pieces(self, count: int, what: str) -> Iterator[list[bytes]]:
-        """The next `count` words."""
-        while count:
-            if self.is_finished():
-                raise ModelError(f"it ends before {what} is complete; it was probably cut off")
-            piece = self._words[self._position : self._position + count]
-            self._position, count = self._position + len(piece), count - len(piece)
-            yield piece
-
-    def word(self, what: str) -> bytes:
-        return next(self.pieces(1, what))[0]
+    def take(self, most: int, what: str) -> list[bytes]:
+        """At least one word."""
+        if self.is_finished():
+            raise ModelError(f"it ends before {what} is complete; it was probably cut off")
+        piece = self._words[self._position : self._position + most]
+        self._position += len(piece)
+        return piece
 
     def count(self, what: str, low: int, high: int) -> int:
-        word = self.word(what)
+        word = self.take(1, what)[0]
         if not (word.isdigit() and len(word) <= _LONGEST_WORD and low <= int(word) <= high):
             raise ModelError(f"{what} must be a whole number from {low} to {high:,}, not {_shown(word)}")
         return int(word)

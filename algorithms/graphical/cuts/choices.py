@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from algorithms.graphical.budget import Budget
 from algorithms.graphical.cuts.flow import minimum_cut
 from algorithms.graphical.model import Energies, Indices, PairwiseModel
 
@@ -45,11 +46,13 @@ class Choice(NamedTuple):
         lean = unary[1] - unary[0] + np.bincount(first, on_first, count) + np.bincount(second, on_second, count)
         return cls(options, lean, edges, forward, backward)
 
-    def best(self) -> tuple[Indices, float]:
+    def best(self, budget: Budget | None = None) -> tuple[Indices, float]:
         """The labels, and how far from the best choice they can be. A negative arc is left out, and counts in that."""
         first, second = self.edges.T
         capacities = np.concatenate([self.forward, self.backward])
-        takes_second, gap = minimum_cut(-self.lean, np.append(first, second), np.append(second, first), capacities)
+        takes_second, gap = minimum_cut(
+            -self.lean, np.append(first, second), np.append(second, first), capacities, budget
+        )
         labels: Indices = np.where(takes_second, self.options[:, 1], self.options[:, 0])
         return labels, gap - float(np.minimum(capacities, 0).sum())
 

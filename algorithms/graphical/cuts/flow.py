@@ -5,6 +5,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
 from algorithms.arrays import Array
+from algorithms.graphical.budget import Budget
 from algorithms.graphical.model import Energies, Indices
 
 _LARGEST_FLOW = 2**28
@@ -13,12 +14,14 @@ _NEGLIGIBLE_GAP = 1e-9
 _MOST_ROUNDS = 40
 
 
-def minimum_cut(pull: Energies, tails: Indices, heads: Indices, capacities: Energies) -> tuple[Array, float]:
+def minimum_cut(
+    pull: Energies, tails: Indices, heads: Indices, capacities: Energies, budget: Budget | None = None
+) -> tuple[Array, float]:
     """Which nodes lie with the source, and by how much at most that cut exceeds the least.
 
     `pull` is each node's arc from the source if positive, and to the sink if negative. Capacities may be infinite.
     SciPy's flows are integers, so each round sends what it can at the finest scale that fits, and leaves a residual
-    graph whose cut is about a million times smaller.
+    graph whose cut is about a million times smaller. The budget is asked between rounds.
     """
     source, sink = len(pull), len(pull) + 1
     nodes = np.arange(source)
@@ -33,7 +36,7 @@ def minimum_cut(pull: Energies, tails: Indices, heads: Indices, capacities: Ener
 
     with_source = np.append(pull > 0, [True, False])
     for _ in range(_MOST_ROUNDS):
-        if (gap := _capacity(residual, with_source)) <= _NEGLIGIBLE_GAP:
+        if (gap := _capacity(residual, with_source)) <= _NEGLIGIBLE_GAP or (budget and budget.is_spent):
             break
         unit = gap / _LARGEST_FLOW
         whole = np.minimum(residual.data / unit, 2 * _LARGEST_FLOW).astype(np.int32)

@@ -9,8 +9,8 @@ from algorithms.graphical.model import PairwiseModel
 from algorithms.graphical.solution import CERTAIN_GAP, Solution
 
 
-def min_cut(model: PairwiseModel, _budget: Budget) -> Solution:
-    """It takes polynomial time, and does not stop early."""
+def min_cut(model: PairwiseModel, budget: Budget) -> Solution:
+    """It takes polynomial time: a few maximum flows, between which it can stop."""
     if model.sizes.max() > 2:
         variable = model.sizes.argmax()
         raise ModelError(
@@ -20,5 +20,5 @@ def min_cut(model: PairwiseModel, _budget: Budget) -> Solution:
     if len(repulsive := choice.edges[choice.forward + choice.backward < -CERTAIN_GAP]):
         a, b = repulsive[0]
         raise ModelError(f"min-cut needs P(0,0) + P(1,1) <= P(0,1) + P(1,0), which edge ({a}, {b}) breaks; try auto")
-    labels, gap = choice.best()
+    labels, gap = choice.best(budget)
     return Solution.of(model, labels, model.energy(labels) - gap)

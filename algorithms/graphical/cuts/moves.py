@@ -49,7 +49,7 @@ def _descend(model: PairwiseModel, budget: Budget, moves: _Moves) -> Solution:
             if budget.is_spent:
                 return Solution.of(model, labels)
             if (options[:, 0] != options[:, 1]).any():
-                moved, _ = Choice.between(softened, options).best()
+                moved, _ = Choice.between(softened, options).best(budget)
                 if (lower := softened.energy(moved)) < energy:
                     labels[:], energy, has_improved = moved, lower, True
     return Solution.of(model, labels)

@@ -47,8 +47,7 @@ def junction_tree(model: PairwiseModel, budget: Budget) -> Solution:
     """If the time runs out, each variable gets the label of least unary energy."""
     cliques = _cliques(model, budget)
     if cliques is None or _collect(cliques, budget, is_soft=False) is None:
-        by_energy = np.lexsort([model.unary, np.arange(len(model.sizes)).repeat(model.sizes)])
-        return Solution.of(model, by_energy[model.node_start[:-1]] - model.node_start[:-1])
+        return Solution.of(model, model.cheapest_labels())
     labels = [0] * len(model.sizes)
     for variable, clique in reversed(cliques.items()):
         labels[variable] = int(clique.table.T[tuple(labels[other] for other in clique.scope[:0:-1])].argmin())

@@ -19,7 +19,7 @@ _POLISHING_WORK = 1_000_000
 def astar(model: PairwiseModel, budget: Budget) -> Solution:
     """The optimum or, if time or memory runs out first, the best labelling found and the least open bound."""
     best = best_labellings(model, 1, budget)[0]
-    if best.certified:
+    if best.is_final:
         return best
     return best.improved_by(Solution.of(model, LocalSearch(model).improve(best.labels, _POLISHING_WORK)))
 
@@ -33,5 +33,5 @@ def best_labellings(model: PairwiseModel, count: int, budget: Budget) -> list[So
     count = whole_number("count", count, 1, MOST_LABELLINGS)
     found = search(model, ordering(model, good_order(model)), count, budget)
     allowed = max(1, np.count_nonzero(found.energies < np.inf))
-    solutions = [Solution.of(model, labels, found.frontier) for labels in found.labels[:allowed]]
+    solutions = Solution.each_of(model, found.labels[:allowed], found.frontier)
     return sorted(solutions, key=lambda solution: solution.energy)  # The search rounds its sums differently.

@@ -9,6 +9,7 @@ from algorithms.graphical.budget import Budget
 from algorithms.graphical.model import Energies, Indices, PairwiseModel
 from algorithms.graphical.search.ordering import Ordering, move_minima
 from algorithms.graphical.search.tree_bound import bound_children, complete_greedily, energy_of_first
+from algorithms.graphical.solution import ROUNDING
 from algorithms.jit import inline, kernel
 
 _ENTRIES_PER_SLICE = 4_000_000
@@ -18,8 +19,6 @@ _ENTRIES_PER_NODE = 500
 _FIRST_CAPACITY = 1024
 _GREEDY_EVERY = 16
 """Completing a node costs about as much as expanding it, and seldom finds anything better."""
-_ROUNDING = 1e-14
-"""Two orders of one sum differ by this share of its terms. Without it, ties would be searched one by one."""
 
 _STEP = np.dtype([("parent", np.int32), ("label", np.int32)])
 _OPEN = np.dtype([("bound", np.float64), *_STEP.descr])
@@ -108,7 +107,7 @@ def _expand(
             if energy < cutoff:
                 _rank(best, energies, labels, energy)
                 if energies[-1] < np.inf:
-                    cutoff = energies[-1] - _ROUNDING * magnitude
+                    cutoff = energies[-1] - ROUNDING * magnitude  # Or ties would be searched one by one.
         if opened and heap[0]["bound"] >= cutoff:
             opened = 0
     return opened, closed, cutoff

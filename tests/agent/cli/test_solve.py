@@ -1,9 +1,11 @@
 import gzip
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from agent import graphical
 from algorithms.graphical import pairwise_model
 from algorithms.graphical.synthetic import random_complete_model
 from algorithms.graphical.uai import write_uai
@@ -26,6 +28,25 @@ def test_the_optimum_is_printed_as_json(stillwatch, tmp_path, name, method):
     assert energies[tuple(found["labels"])] == energies.min()
     assert (found["energy"], found["lower_bound"]) == pytest.approx((energies.min(), energies.min()))
     assert found["seconds"] > 0
+
+
+@pytest.mark.parametrize(("written", "named"), [("a.gz", "a.uai"), ("a.uai", "a.gz")])
+def test_gzip_is_known_by_the_content(stillwatch, tmp_path, written, named):
+    result = stillwatch("solve", saved(tmp_path / written).rename(tmp_path / named), "--json")
+    assert json.loads(result.out)["energy"] == pytest.approx(all_energies(MODEL).min())
+
+
+def test_loading_code_counts_neither_as_solving_nor_in_the_limit(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(graphical, "time", SimpleNamespace(monotonic=lambda: now[0]))
+
+    def solver(_model, budget):
+        with budget.paused():
+            now[0] += 100
+        now[0] += 2
+        return budget.seconds_left()
+
+    assert graphical.timed_solution(MODEL, solver, 5, 1) == (3, 2)
 
 
 def test_infinite_values_are_null_in_json(stillwatch, tmp_path):

@@ -39,6 +39,11 @@ def test_a_written_model_reads_back(model):
     assert all_energies(read(written(model))) == pytest.approx(all_energies(model))
 
 
+def test_factors_on_the_same_variables_add_up_in_either_order():
+    text = b"MARKOV 2 2 3 4 2 0 1 2 1 0 1 1 1 1 6 1 2 3 4 5 6 6 1 2 3 4 5 6 3 1 2 1 3 1 1 3"
+    assert np.exp(-all_energies(read(text))) == pytest.approx(np.array([[1, 12, 45], [8, 40, 108]]))
+
+
 def test_words_that_span_two_chunks_stay_whole():
     model = random_complete_model(4, 150)
     assert len(text := written(model)) > 2 * 2**20
@@ -73,6 +78,7 @@ def test_every_truncation_is_refused():
         (b"MARKOV 2 40000 40000 1 2 0 1", "1,600,000,000 entries"),
         (b"MARKOV 2 7000 7000 1 2 0 1 49000000 1 1", "cut off"),
         (b"MARKOV 1 49000000 1 1 0 49000000 1 1", "cut off"),
+        (b"MARKOV 1 49000000 0", "in no factor have 49,000,000 labels"),
         (b"MARKOV" + b" " * 2**22, "blanks"),
         (b"1" * 2**22, "very long word"),
     ],
