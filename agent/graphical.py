@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, cast
 
+import numpy.ma  # noqa: F401  # numba imports it at the first call of a kernel, which would count as solving.
+
 from agent.errors import UserError
 from algorithms.graphical import Budget, ModelError, PairwiseModel, Solution
 from algorithms.graphical.uai import read_uai

@@ -9,6 +9,9 @@ import typer
 
 from agent.errors import UserError
 
+_EXHAUSTIVE = ("auto", "branch-and-bound", "astar")
+"""Only a limit stops these short of a proof."""
+
 
 def solve(
     file: Annotated[Path, typer.Argument(metavar="MODEL", help="A pairwise model, as a .uai or .uai.gz file.")],
@@ -51,3 +54,5 @@ def solve(
         typer.echo(f"Energies this large are exact to {solution.rounding:.1g} only, too coarse for a proof.", err=True)
     elif not solution.certified and seconds >= time_limit:
         typer.echo("The time ran out before these labels were proved the best; raise --time-limit.", err=True)
+    elif not solution.certified and name in _EXHAUSTIVE:
+        typer.echo("The memory ran out before these labels were proved the best; raise --memory.", err=True)

@@ -63,6 +63,13 @@ def test_a_time_limit_gives_an_uncertified_answer_and_says_so(stillwatch, tmp_pa
     assert "raise --time-limit" in result.err
 
 
+def test_a_full_memory_gives_an_uncertified_answer_and_says_so(stillwatch, tmp_path):
+    path = saved(tmp_path / "a.uai", random_complete_model(20, 20))
+    result = stillwatch("solve", path, "--method", "astar", "--memory", 1)
+    assert "certified    no" in result.out
+    assert "raise --memory" in result.err
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
