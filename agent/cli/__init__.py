@@ -15,6 +15,7 @@ from agent.cli.dashboard import dashboard
 from agent.cli.decompose import decompose
 from agent.cli.demo import demo
 from agent.cli.evaluate import evaluate
+from agent.cli.parts import parts
 from agent.cli.repeats import RepeatLimit
 from agent.cli.replay import replay
 from agent.cli.run import run
@@ -35,6 +36,7 @@ app = typer.Typer(
 for command in (demo, run, check, dashboard, replay, evaluate, background, decompose, solve):
     app.command()(command)
 app.command("compile")(compile_kernels)
+app.add_typer(parts, name="parts")
 
 
 def _print_version(wanted: bool) -> None:
