@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from agent.cli.actions import actions
 from agent.cli.background import background
 from agent.cli.check import check
 from agent.cli.compile import compile_kernels
@@ -37,6 +38,7 @@ for command in (demo, run, check, dashboard, replay, evaluate, background, decom
     app.command()(command)
 app.command("compile")(compile_kernels)
 app.add_typer(parts, name="parts")
+app.add_typer(actions, name="actions")
 
 
 def _print_version(wanted: bool) -> None:

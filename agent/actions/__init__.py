@@ -1,0 +1,1 @@
+"""The files that `actions cluster` reads, and the picture that it draws."""
