@@ -25,6 +25,7 @@ MAX_BYTES = 32_000_000
 
 _MAX_TITLE_ROWS = 100
 _IMAGE_HEADINGS = ("image", "imagepath", "imagefile", "imagename", "filename", "filepath", "file", "path", "img")
+_SPLIT_HEADINGS = ("split", "subset", "partition", "set")
 _FIELDS = {"x": "x", "y": "y", "v": "v", "vis": "v", "visible": "v", "visibility": "v"}
 _UNIT = re.compile(r"[ _]*[(\[]?(?<![a-z])(px|pixels?)[)\]]?$", re.IGNORECASE)
 _CAMEL_CASE_FIELD = re.compile(r"(?<=[a-z0-9])(?=[XY]$)|(?<=^[xyXY])(?=[0-9]+$)")
@@ -89,12 +90,14 @@ def _parse_header(line: int, cells: list[str], where: str) -> _Header:
             raise UserError(f"{where}: the column {part}_{lacking.pop()} is missing; give each part an x and a y")
     check_part_names(list(parts), where)
     names = [re.sub("[^a-z]", "", cell.lower()) for cell in cells]
-    image = next((name for name in _IMAGE_HEADINGS if name in names), None)
+    image, split = (
+        next((name for name in known if name in names), None) for known in (_IMAGE_HEADINGS, _SPLIT_HEADINGS)
+    )
     if image is None:
         raise UserError(f"{where}: the column image is missing; add it, with the path of each row's picture")
-    if twice := next((name for name in (image, "split") if names.count(name) > 1), None):
+    if twice := next((name for name in (image, split) if name and names.count(name) > 1), None):
         raise UserError(f"{where}: the header has {twice} twice; rename or remove one")
-    return _Header(line, cells, names.index(image), names.index("split") if "split" in names else None, parts)
+    return _Header(line, cells, names.index(image), names.index(split) if split else None, parts)
 
 
 def _is_data(row: Row, header: _Header) -> bool:
