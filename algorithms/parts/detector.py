@@ -1,0 +1,160 @@
+"""Finds one object's parts in a picture (Kappes 2011, chapter 3)."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from algorithms.arrays import Array, Image
+from algorithms.errors import ModelError
+from algorithms.graphical import Budget, solve
+from algorithms.parts.calibration import log_probability
+from algorithms.parts.candidates import CANDIDATES, GRAPHS, Candidates, Measures
+from algorithms.parts.features import CELL, OBJECT_CELLS, as_colour, cell_channels
+from algorithms.parts.forest import Bytes
+from algorithms.parts.geometry import geometry_tables
+from algorithms.parts.graph import Terms
+from algorithms.parts.maps import REACH, new_sheet, part_maps
+from algorithms.parts.pose import Pose
+from algorithms.parts.state import WEIGHTINGS, Learned
+
+_SCALE_STEP = 1.2
+_MOST_STEPS = 4
+"""Up or down from the usual size."""
+_MOST_CELLS = 1_000_000
+_DEFAULT_BUDGET = Budget()
+
+
+@dataclass(frozen=True, slots=True)
+class _Scale:
+    sheet: Bytes
+    found: Candidates
+    points: Array
+    """The candidates, in the picture's pixels."""
+
+
+class PartDetector:
+    """Made by `train` or `from_state`. It never changes, so threads may share it."""
+
+    def __init__(self, learned: Learned) -> None:
+        self._learned = learned
+        self._measures = Measures(
+            learned.bones, learned.part_calibration, learned.bone_calibration, geometry_tables(learned.geometry)
+        )
+        self.parts = learned.parts
+        self.bones = tuple((int(first), int(second)) for first, second in learned.bones)
+
+    def state(self) -> dict[str, Array]:
+        return self._learned.arrays()
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Array]) -> "PartDetector":
+        return cls(Learned.of(state))
+
+    def detect(
+        self,
+        image: Image,
+        size: float | None = None,
+        within: Array | None = None,
+        graph: str = "complete",
+        weights: str = "learned",
+        budget: Budget = _DEFAULT_BUDGET,
+    ) -> Pose:
+        """The pose of least energy over the scales, in this picture's pixels.
+
+        `size` is the object's rough longer side; without it, the sizes of training are searched. Parts lie only on
+        the non-zero pixels of `within`. When the budget is spent, the answer is the best so far, after one scale at
+        least.
+        """
+        if graph not in GRAPHS or weights not in WEIGHTINGS:
+            raise ModelError(f"the graph must be one of {', '.join(GRAPHS)}, and the weights {' or '.join(WEIGHTINGS)}")
+        learned, weighting = self._learned, self._learned.weights[graph, weights]
+        sizes = self._sizes(image, size, within)
+        solved = []
+        for scale in self._scales(image, sizes, within):
+            bone_scores = scale.found.bone_scores(scale.sheet, learned.bones, learned.bone_forest)
+            terms = self._measures.terms(scale.found, bone_scores, weighting.pairs)
+            solved.append((solve(weighting.model(terms), "astar", budget), terms, scale.points))
+            if budget.is_spent:
+                break
+        best, terms, points = min(solved, key=lambda each: each[0].energy)
+        is_found = best.labels < CANDIDATES
+        chosen = points[np.arange(len(points)), np.where(is_found, best.labels, 0)]
+        confidences = np.exp(log_probability(learned.confidence, confidence_inputs(terms, best.labels)))
+        is_certain = all(each.certified or each.lower_bound >= best.energy for each, _, _ in solved)
+        return Pose(
+            np.where(is_found[:, None], chosen, np.nan),
+            np.where(is_found, confidences, 0.0),
+            best.energy,
+            is_certain and len(solved) == len(sizes),
+        )
+
+    def candidates(self, image: Image, size: float | None = None, within: Array | None = None) -> Array:
+        """(scales, parts, candidates, 2): all that `detect` chooses from, with NaN in unused places."""
+        return np.array([scale.points for scale in self._scales(image, self._sizes(image, size, within), within)])
+
+    def _sizes(self, image: Image, size: float | None, within: Array | None) -> list[float]:
+        """The sizes to try, likeliest first."""
+        check_picture(image)
+        if within is not None and np.shape(within) != image.shape[:2]:
+            raise ModelError(f"the mask must have the picture's shape {image.shape[:2]}, not {np.shape(within)}")
+        down = up = 1
+        if size is None:
+            small, size, large = self._learned.sizes.tolist()
+            down, up = (
+                min(max(round(math.log(ratio, _SCALE_STEP)), 1), _MOST_STEPS) for ratio in (size / small, large / size)
+            )
+        if not 0 < size < math.inf:
+            raise ModelError(f"the size must be a positive number of pixels, not {size}")
+        height, width = (side * OBJECT_CELLS * _SCALE_STEP**down / size + 2 * REACH for side in image.shape[:2])
+        if height * width > _MOST_CELLS:
+            raise ModelError(
+                f"an object of {size:.0f} pixels is too small to look for in a picture of {image.shape[1]}x"
+                f"{image.shape[0]}; crop the picture, or give the object's size"
+            )
+        return [size * _SCALE_STEP**step for step in sorted(range(-down, up + 1), key=abs)]
+
+    def _scales(self, image: Image, sizes: list[float], within: Array | None) -> Iterator[_Scale]:
+        image, shape = as_colour(image), np.array(image.shape[1::-1])
+        for size in sizes:
+            cells = np.maximum(np.rint(shape * OBJECT_CELLS / size), 1).astype(int)
+            method = cv2.INTER_AREA if size > OBJECT_CELLS * CELL else cv2.INTER_LINEAR
+            scaled = cv2.resize(image, (cells * CELL).tolist(), interpolation=method)
+            margin = REACH * CELL
+            padded = cv2.copyMakeBorder(scaled, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
+            sheet = new_sheet(cell_channels(padded), len(self.parts))
+            maps = part_maps(self._learned.stages, sheet)
+            if within is not None:
+                columns, rows = (_pixels(np.arange(n), side / n) for n, side in zip(cells, shape, strict=True))
+                maps[~_is_allowed(within, columns, rows[:, None])] = 0
+            found = Candidates.of(maps, sheet)
+            points = _pixels(found.points, shape / cells)
+            if within is not None:  # Refinement may have left the mask, where the cell's centre cannot.
+                is_allowed = _is_allowed(within, points[..., 0], points[..., 1])
+                points[~is_allowed] = _pixels(np.rint(found.points[~is_allowed]), shape / cells)
+            points[found.scores == 0] = np.nan
+            yield _Scale(sheet, found, points)
+
+
+def check_picture(image: Image) -> None:
+    if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,)) or not image.size:
+        raise ModelError(f"a picture must be grey or BGR bytes, not {image.dtype} of shape {image.shape}")
+
+
+def confidence_inputs(terms: Terms, labels: Array) -> Array:
+    """(parts, 2): ln of each chosen candidate's own probability, and the mean probability over the pose."""
+    own = terms.nodes[np.arange(len(labels)), np.minimum(labels, CANDIDATES - 1), 0]
+    return np.column_stack([own, np.full(len(own), np.mean(np.exp(own) * (labels < CANDIDATES)))])
+
+
+def _pixels(cells: Array, cell_size: Array) -> Array:
+    return np.asarray((cells + 0.5) * cell_size - 0.5)
+
+
+def _is_allowed(within: Array, x: Array, y: Array) -> Array:
+    rows, columns = (
+        np.clip(np.rint(at), 0, side - 1).astype(int) for at, side in zip((y, x), within.shape, strict=True)
+    )
+    return np.asarray(within[rows, columns] != 0)
