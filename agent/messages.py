@@ -54,6 +54,32 @@ class Pose(_Record):
         return [(math.nan, math.nan) if place is None else place[:2] for place in self.parts.values()]
 
 
+class TrackPose(Pose):
+    """A track's pose, and the frame that it was found in, which may be earlier than the message's."""
+
+    track: int
+    frame: int
+    t: Seconds
+    box: tuple[int, int, int, int] = Field(description="The track's box in that frame.")
+
+
+class PoseLine(_Record):
+    """One line of `replay --poses`."""
+
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+    camera: str
+    event: str | None
+    track: int
+    frame: int
+    t: Seconds
+    box: tuple[int, int, int, int]
+    pose: Pose
+
+
+def _is_none(value: object) -> bool:
+    return value is None
+
+
 class DetectedObject(_Record):
     """One confirmed track, in one frame."""
 
@@ -65,6 +91,7 @@ class DetectedObject(_Record):
     visible: bool = Field(description="False while it is hidden, and its box is a prediction.")
     zones: tuple[str, ...] = Field(description="The zones that it stands in.")
     dwell: dict[str, Seconds] = Field(description="How long it has been in each of them.")
+    pose: TrackPose | None = Field(default=None, exclude_if=_is_none, description="Its latest; absent without one.")
 
 
 class Crossing(_Record):
@@ -134,6 +161,9 @@ class Event(FrameReport):
         default=None, description="On a start: a track, and why it was confirmed."
     )
     continues: str | None = Field(default=None, description="On a start: the event that reached its maximum length.")
+    best_pose: TrackPose | None = Field(
+        default=None, exclude_if=_is_none, description="The event's highest-scoring pose so far; absent without one."
+    )
 
 
 class SentEvent(Event):

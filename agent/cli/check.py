@@ -20,6 +20,7 @@ def check(
     from agent.config import load_settings
     from agent.config.overrides import Overrides
     from agent.mqtt.probe import probe_broker
+    from agent.service.detectors import SAMPLE_HEIGHT, pose_seconds, ready_detectors
     from agent.service.identity import default_device_name
     from agent.service.locations import default_state_dir
     from agent.service.trial import try_camera
@@ -46,6 +47,12 @@ def check(
     for name, camera in overrides.cameras().items():
         typer.echo(f"note    camera {name}: {overrides.origins(name)}")
         try:
+            if detector := ready_detectors({name: camera}).get(name):
+                cost = pose_seconds(detector)
+                typer.echo(
+                    f"ok      camera {name}: a pose of {len(detector.parts)} parts, {SAMPLE_HEIGHT} pixels high, takes "
+                    f"{1000 * cost:.0f} ms, so parts_budget allows {camera.parts_budget / cost:.2g} a second"
+                )
             trial = try_camera(camera, seconds)
         except (UserError, ModelError) as cause:
             fail(f"camera {name}", cause)

@@ -12,6 +12,7 @@ logger = logging.getLogger(__name__)
 def compile_kernels(config: SettingsFile = None) -> None:
     """Compile the kernels for the configured cameras, so that the first start is quick."""
     from agent.config import CameraSettings, load_settings
+    from agent.service.detectors import ready_detectors
     from agent.service.rehearsal import colour_frame, likely_frame, rehearse
 
     settings = load_settings(config)
@@ -26,3 +27,4 @@ def compile_kernels(config: SettingsFile = None) -> None:
         usual = CameraSettings(source="unknown", **dict(settings.detection))
         samples.append((usual, colour_frame(usual)))
     rehearse(samples, threading.Event())
+    ready_detectors(settings.cameras or {"any": settings.detection})

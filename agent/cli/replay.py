@@ -2,12 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from agent.cli.options import MODEL_HELP, Background
 from agent.errors import UserError
+
+if TYPE_CHECKING:
+    from agent.pipeline.poses import PoseSearch
 
 
 def replay(
@@ -26,12 +29,16 @@ def replay(
     background: Background = None,
     masks: Annotated[Path | None, typer.Option(metavar="DIR", help="Write one 0/255 PNG for each frame.")] = None,
     video: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an annotated .mp4, .mkv or .mov.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier replay's masks or video.")] = False,
+    parts: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="A file from `parts train`, to find each object's pose.")
+    ] = None,
+    poses: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every pose as JSON Lines.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier replay's output files.")] = False,
 ) -> None:
     """Print a recording's events as JSON Lines, with no broker."""
     from agent.cli.progress import frame_progress
     from agent.config import detection_for, load_settings
-    from agent.evaluation.outputs import open_outputs
+    from agent.evaluation.outputs import open_outputs, open_poses
     from agent.evaluation.playback import play
     from agent.pipeline import Pipeline
     from agent.service.clip import SUFFIX, Clip
@@ -40,6 +47,11 @@ def replay(
     from agent.sources.empty_scene import read_empty_scene
 
     settings = detection_for(load_settings(config), camera)
+    parts = settings.parts_model if parts is None else parts
+    if poses is not None:
+        _check_poses(poses, parts, masks, video)
+    parts_file = Path(parts).expanduser() if parts else None
+    search = None if parts_file is None else _pose_search(parts_file)
     frames: Source
     if source.lower().endswith(SUFFIX):
         if background is not None:
@@ -51,10 +63,29 @@ def replay(
         pipeline = Pipeline(settings, camera or "camera")
         pipeline.start_from(read_empty_scene(settings, pipeline.working_size, background))
         frames = open_recording(source, settings, fps, pipeline.working_size)
+    if search is not None:
+        pipeline.find_poses_with(search)
     with (
         frames,
+        open_poses(poses, [*frames.files, *filter(None, [config, parts_file])], overwrite=overwrite) as pose_writers,
         open_outputs(frames, masks, video, overwrite=overwrite) as writers,
         # On one terminal, the bar and the events would write over each other.
         frame_progress("Replaying", frames.length, shown=not sys.stdout.isatty()) as advance,
     ):
-        play(frames, pipeline, [*writers, lambda _: advance()], lambda event: typer.echo(event.to_json()))
+        play(
+            frames, pipeline, [*writers, *pose_writers, lambda _: advance()], lambda event: typer.echo(event.to_json())
+        )
+
+
+def _check_poses(poses: Path, parts: str | None, masks: Path | None, video: Path | None) -> None:
+    if not parts:
+        raise UserError("--poses needs a parts model; add --parts MODEL, or set parts_model in the settings")
+    if any(poses.resolve().is_relative_to(other.resolve()) for other in (masks, video) if other):
+        raise UserError(f"{poses} is taken by --masks or --video; give --poses a place of its own")
+
+
+def _pose_search(model: Path) -> "PoseSearch":
+    from agent.parts.model_file import load_detector
+    from agent.pipeline.pose_search import ImmediateSearch
+
+    return ImmediateSearch(load_detector(model))

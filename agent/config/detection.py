@@ -30,3 +30,5 @@ class DetectionSettings(Table):
     ignore: Polygons = Field(default_factory=dict, description="Regions in which nothing is foreground.")
     privacy: Polygons = Field(default_factory=dict, description="Regions blanked before anything looks at a frame.")
     store_mb: float = Field(default=0.0, ge=0, description="Megabytes of events to keep for replay. 0 keeps none.")
+    parts_model: str | None = Field(default=None, description="A file from `parts train`, to find each object's pose.")
+    parts_budget: float = Field(default=0.25, ge=0.001, le=1, description="The share of a core that poses may take.")

@@ -1,13 +1,15 @@
 """What the dashboard reads from each payload. Anyone on the broker may have written it, so every part has a limit."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, RootModel
+from pydantic import BaseModel, ConfigDict, Field, RootModel, WrapValidator, field_validator, model_validator
 
 from agent.config.shapes import MAX_POINTS, MAX_SHAPES
 from agent.messages import EventType
 
 MAX_NAME = 64
+MAX_PARTS = 64
 
 _JPEG_START, _JPEG_COMMENT = b"\xff\xd8\xff", b"\xff\xfe"
 _COMMENT_WITHIN = 64
@@ -15,9 +17,22 @@ _COMMENT_WITHIN = 64
 _Text = Annotated[str, Field(max_length=MAX_NAME)]
 _Count = Annotated[int, Field(ge=0, le=2**53)]
 _Pixels = Annotated[int, Field(ge=-(2**17), le=2**17)]
+_Box = tuple[_Pixels, _Pixels, _Pixels, _Pixels]
+_Place = Annotated[float, Field(ge=-(2**17), le=2**17)]
 _Side = Annotated[int, Field(ge=1, le=2**16)]
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Points = Annotated[list[tuple[_Share, _Share]], Field(min_length=2, max_length=MAX_POINTS)]
+
+
+def _or_none(value: object, validate: Callable[[object], object]) -> object:
+    """A malformed pose must not hide its object or event."""
+    try:
+        return validate(value)
+    except ValueError:
+        return None
+
+
+_OR_NONE = WrapValidator(_or_none)
 
 
 class Payload(BaseModel):
@@ -31,10 +46,35 @@ class Payload(BaseModel):
         return cls.model_validate_json(payload).model_dump()
 
 
+class _Scored(Payload):
+    score: _Share
+
+
+class _Pose(_Scored):
+    box: _Box
+    parts: list[tuple[_Place, _Place, _Share] | None] = Field(max_length=MAX_PARTS)
+    bones: list[tuple[_Count, _Count]] = Field(max_length=MAX_PARTS)
+
+    @field_validator("parts", mode="before")
+    @classmethod
+    def _drop_names(cls, parts: object) -> list[object]:
+        """Bones go by the parts' order, which JavaScript would change where a name is a number."""
+        if not isinstance(parts, dict):
+            raise ValueError("not an object")
+        return list(parts.values())
+
+    @model_validator(mode="after")
+    def _check_bones(self) -> "_Pose":
+        if any(max(bone) >= len(self.parts) for bone in self.bones):
+            raise ValueError("a bone without its part")
+        return self
+
+
 class _Track(Payload):
     track: _Count
-    box: tuple[_Pixels, _Pixels, _Pixels, _Pixels]
+    box: _Box
     visible: bool
+    pose: Annotated[_Pose | None, _OR_NONE] = None
 
 
 class _Mask(Payload):
@@ -60,6 +100,7 @@ class Event(Label):
     duration: float
     reason: _Text | None = None
     entered_zones: list[_Text] = Field(default=[], max_length=2 * MAX_SHAPES)
+    best_pose: Annotated[_Scored | None, _OR_NONE] = None
 
 
 class Stats(Payload):

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from agent.messages import TrackPose
 from agent.pipeline import Observation
 from agent.pipeline.drawing import draw_boxes
 from algorithms.arrays import Image, Mask
@@ -15,13 +16,24 @@ _SMALLEST_FONT_SCALE = 0.4
 
 
 def annotate(observation: Observation) -> Image:
-    """A BGR picture at the source's size, with the boxes, the foreground in red, and the time, frame and event."""
+    """A BGR picture at the source's size, with boxes, poses, the foreground in red, and the time, frame and event."""
     picture = draw_boxes(observation)
     if observation.working_mask.any():
         _tint(picture, observation.mask)
+    for found in observation.objects:
+        if found.pose is not None and found.visible:
+            _draw_pose(picture, found.pose, found.box)
     event = f"  event {observation.event_id}" if observation.motion else ""
     _write_caption(picture, f"{observation.frame.t:.2f} s  frame {observation.frame.index}{event}")
     return picture
+
+
+def _draw_pose(picture: Image, pose: TrackPose, box: tuple[int, int, int, int]) -> None:
+    """It may be from an earlier frame, so it moves with the middle of its box."""
+    from agent.parts.drawing import draw_pose
+
+    moved = np.subtract(box, pose.box)
+    draw_pose(picture, np.array(pose.points) + moved[:2] + moved[2:] / 2, pose.bones)
 
 
 def _tint(picture: Image, mask: Mask) -> None:

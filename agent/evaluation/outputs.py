@@ -1,7 +1,7 @@
 """The files that a command writes for each frame, kept apart from its input and written beside its work."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import TypeAlias, TypeVar
 from agent.errors import UserError
 from agent.evaluation.annotation import annotate
 from agent.evaluation.image_files import MaskFolder
+from agent.evaluation.pose_file import PoseFile
 from agent.pipeline import Observation
 from agent.sources import Source
 from algorithms.arrays import Image
@@ -34,6 +35,21 @@ def open_outputs(source: Source, masks: Path | None, video: Path | None, *, over
         if video is not None:
             writers.append(stack.enter_context(open_video(video, source, _annotated, overwrite=overwrite)))
         yield writers
+
+
+@contextmanager
+def open_poses(path: Path | None, inputs: Sequence[Path], *, overwrite: bool) -> Iterator[list[Writer]]:
+    """As `open_outputs`. The file may be none of the `inputs`."""
+    if path is None:
+        yield []
+        return
+    with explaining_failure(path):
+        file = PoseFile(path, inputs, overwrite=overwrite)
+    try:
+        yield [explaining_failure(path)(file.write)]
+    finally:
+        with explaining_failure(path):
+            file.close()
 
 
 @contextmanager

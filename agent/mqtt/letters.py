@@ -55,8 +55,9 @@ def as_sent(payload: bytes, queued: Moment, now: Moment, limit: int) -> bytes:
     for omission in omissions:
         event |= omission
         if len(payload := _encode(event)) <= limit:
-            break
-    return payload
+            return payload
+    event.pop("best_pose", None)
+    return _encode(event)
 
 
 def _encode(event: dict[str, Any]) -> bytes:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from agent.messages import Crossing, EventType
+from agent.messages import Crossing, EventType, TrackPose
 from algorithms.objects.tracking import Track
 
 # Timestamps are rounded, so 0.7 - 0.4 must count as 0.3 seconds.
@@ -27,6 +27,7 @@ class Transition:
     crossings: tuple[Crossing, ...] = ()
     trigger: Mapping[str, float] | None = None
     continues: str | None = None
+    best_pose: TrackPose | None = None
 
 
 @dataclass(slots=True)
@@ -40,6 +41,18 @@ class _OpenEvent:
     has_news: bool = False
     zones: dict[str, None] = field(default_factory=dict)
     crossings: list[Crossing] = field(default_factory=list)
+    posed_tracks: set[int] = field(default_factory=set)
+    best_pose: TrackPose | None = None
+
+    def add_poses(self, poses: Sequence[TrackPose]) -> None:
+        """Only a track's first pose is news, so poses cannot flood the outbox."""
+        for pose in poses:
+            if pose.t < self.started:  # It was asked for in an earlier event.
+                continue
+            self.has_news |= pose.track not in self.posed_tracks
+            self.posed_tracks.add(pose.track)
+            if self.best_pose is None or pose.score > self.best_pose.score:
+                self.best_pose = pose
 
     def message(
         self,
@@ -53,7 +66,9 @@ class _OpenEvent:
         duration, crossings = self.last_seen - self.first_seen, tuple(self.crossings)
         seq, zones = self.messages, tuple(self.zones)
         self.last_message, self.messages, self.has_news, self.crossings = t, seq + 1, False, []
-        return Transition(event_type, self.id, seq, duration, reason, zones, crossings, trigger, continues)
+        return Transition(
+            event_type, self.id, seq, duration, reason, zones, crossings, trigger, continues, self.best_pose
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,12 +93,15 @@ class EventTimer:
     def open_id(self) -> str | None:
         return None if self._event is None else self._event.id
 
-    def step(self, t: float, tracks: Sequence[Track], news: News | None) -> list[Transition]:
-        """Note the tracks at `t` seconds."""
+    def step(
+        self, t: float, tracks: Sequence[Track], news: News | None, poses: Sequence[TrackPose] = ()
+    ) -> list[Transition]:
+        """Note the tracks at `t` seconds, and the poses that have come in."""
         if news is not None:
             self._occupied = news.occupied
         if (event := self._event) is None:
-            return [self._start(t, tracks, news.crossings if news else ())] if tracks else []
+            return [self._start(t, tracks, poses, news.crossings if news else ())] if tracks else []
+        event.add_poses(poses)
         for track in tracks:
             if track.visible:
                 event.last_seen = t
@@ -95,7 +113,7 @@ class EventTimer:
         if not tracks and t - event.last_seen >= self._off_delay:
             return self.close("quiet")
         if t - event.started >= self._max_duration:
-            return self.close("max_duration") + ([self._start(t, tracks, (), event.id)] if tracks else [])
+            return self.close("max_duration") + ([self._start(t, tracks, poses, (), event.id)] if tracks else [])
         if event.has_news and t - event.last_message >= UPDATE_INTERVAL - TIME_TOLERANCE:
             return [event.message(t, "update")]
         return []
@@ -106,12 +124,18 @@ class EventTimer:
         return [] if event is None else [event.message(event.last_seen, "end", reason=reason)]
 
     def _start(
-        self, t: float, tracks: Sequence[Track], crossings: Sequence[Crossing], continues: str | None = None
+        self,
+        t: float,
+        tracks: Sequence[Track],
+        poses: Sequence[TrackPose],
+        crossings: Sequence[Crossing],
+        continues: str | None = None,
     ) -> Transition:
         track = max(tracks, key=lambda track: track.area)
         first_seen = t if continues else t - track.age
         self._event = _OpenEvent(
             self._new_id(), t, first_seen, t, zones=dict.fromkeys(self._occupied), crossings=list(crossings)
         )
+        self._event.add_poses(poses)
         measured = {name: round(float(value), 4) for name, value in track.measurements.items() if math.isfinite(value)}
         return self._event.message(t, "start", trigger={"track": track.id} | measured, continues=continues)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from agent.messages import DetectedObject, Event, FrameLabel, FrameReport, LineCounts, RunLengthMask
+from agent.messages import DetectedObject, Event, FrameLabel, FrameReport, LineCounts, RunLengthMask, TrackPose
 from agent.pipeline.events import Transition
 from agent.pipeline.scaling import enlarge_box, enlarge_mask
 from agent.pipeline.zones import Stays
@@ -47,6 +47,8 @@ class Observation:
     event_id: str | None
     """The motion event that is open after this frame."""
     transitions: Sequence[Transition]
+    poses: Mapping[int, TrackPose]
+    """The latest of each track that has one."""
 
     @property
     def motion(self) -> bool:
@@ -100,4 +102,5 @@ class Observation:
             visible=track.visible,
             zones=tuple(stay),
             dwell={name: self.frame.t - entered for name, entered in stay.items()},
+            pose=self.poses.get(track.id),
         )

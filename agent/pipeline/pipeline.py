@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from agent.config import DetectionSettings, revise
 from agent.errors import UserError
-from agent.messages import Event
+from agent.messages import Event, TrackPose
 from agent.models import build_model
 from agent.pipeline.admission import Admission
 from agent.pipeline.blanking import Blanking
@@ -19,10 +19,13 @@ from agent.pipeline.observation import Observation, States
 from agent.pipeline.scaling import fit_within, in_layout_of, shrink
 from agent.pipeline.zones import Zones
 from agent.sources import Frame, Size
-from algorithms.arrays import Array
+from algorithms.arrays import Array, Mask
 from algorithms.background import BackgroundModel, Segmenter, State
 from algorithms.objects.tracking import Track, Tracker
 from algorithms.tamper import TamperDetector
+
+if TYPE_CHECKING:
+    from agent.pipeline.poses import Poses, PoseSearch
 
 SETTLING_SECONDS = 10.0
 """A camera that was turned or blurred stays tampered with, but after this long it reports what it still sees."""
@@ -68,6 +71,7 @@ class Pipeline:
         self._suppressed_earlier: Counter[str] = Counter()
         self._latest: Observation | None = None
         self._empty_scene: Frame | None = None
+        self._poses: Poses | None = None
         self._lay_out_places()
 
     @property
@@ -87,11 +91,19 @@ class Pipeline:
             raise UserError(f"model '{self.settings.model}' has no start_from method, so it takes no background")
         self._empty_scene = empty_scene
 
+    def find_poses_with(self, search: "PoseSearch") -> None:
+        """Add poses to the objects and events. The settings alone do not, since a pipeline reads no file."""
+        from agent.pipeline.poses import Poses
+
+        self._poses = Poses(search)
+
     def process(self, frame: Frame, time: datetime | None = None) -> Observation:
         """Take the next frame. `time` only labels the messages: durations come from `frame.t`."""
         tracker = self._tracker if frame.size == self._source_size and self._tracker else self._fit(frame.size)
         t = frame.t
         frame, image = self._blanking.conceal(frame, shrink(frame.image, self._size))
+        if self._poses is not None:
+            frame = self._poses.shareable(frame)
         if self._empty_scene is not None:
             self._teach(self._empty_scene, frame)
         mask = self._blanking.clear(self._model.apply(image, t))
@@ -102,12 +114,13 @@ class Pipeline:
             transitions += self._tamper_changed(t, cause)
         confirmed = tracker.update(t, image, mask, diagnostics)
         if self.is_detecting and not getattr(diagnostics, "unusable", False):
-            transitions += self._follow(t, confirmed)
+            transitions += self._follow(frame, mask, confirmed)
         if transitions:
             self._refresh_states()
         stays, event_id = self._zones.stays, self._timer.open_id
+        poses = {} if self._poses is None else self._poses.latest
         self._latest = Observation(
-            self._camera, frame, time, image, mask, self._tracks, stays, self.states, event_id, transitions
+            self._camera, frame, time, image, mask, self._tracks, stays, self.states, event_id, transitions, poses
         )
         return self._latest
 
@@ -184,7 +197,8 @@ class Pipeline:
         if hasattr(self._model, name):
             setattr(self._model, name, getattr(self.settings, name))
 
-    def _follow(self, t: float, confirmed: Sequence[Track]) -> list[Transition]:
+    def _follow(self, frame: Frame, mask: Mask, confirmed: Sequence[Track]) -> list[Transition]:
+        t = frame.t
         tracks = self._tracks = self._admit(confirmed, tampering=bool(confirmed) and self._is_tampering(t))
         self._zones.step(t, tracks)
         crossings = self._lines.step(t, tracks)
@@ -193,7 +207,8 @@ class Pipeline:
             self._reported = present
             self._refresh_states()
             news = News([name for name, occupied in self.states.zones.items() if occupied], crossings)
-        return self._timer.step(t, tracks, news)
+        poses: Sequence[TrackPose] = () if self._poses is None else self._poses.step(frame, mask, tracks)
+        return self._timer.step(t, tracks, news, poses)
 
     def _admit(self, confirmed: Sequence[Track], *, tampering: bool) -> Sequence[Track]:
         before = self._admission.ids
@@ -226,6 +241,8 @@ class Pipeline:
     def _forget_tracks(self) -> None:
         if self._tracker is not None:
             self._tracks = self._admit((), tampering=False)
+        if self._poses is not None:
+            self._poses.forget()
         self._reported = (None, None)
 
     def _refresh_states(self) -> None:

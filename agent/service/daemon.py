@@ -17,6 +17,7 @@ from agent.mqtt.layout import layout_of
 from agent.mqtt.publisher import Publisher
 from agent.mqtt.topics import CameraTopics, DeviceTopics
 from agent.service.checkpoints import Checkpoints, forget_other_cameras
+from agent.service.detectors import compile_apart, ready_detectors
 from agent.service.identity import default_device_name
 from agent.service.locations import default_state_dir
 from agent.service.memory import settled_heap
@@ -93,6 +94,10 @@ class _Daemon:
                 try:
                     new = self._reload.read()
                     self._prepare(new)
+                    compile_apart(new.cameras, self._keep_compiling)
+                    if self._stop.is_set():
+                        break
+                    ready_detectors(new.cameras)
                 except (UserError, ModelError) as cause:
                     logger.error("Keeping the old settings: %s", cause)
                     self._notifier.ready(f"{status}; the new settings were refused")
@@ -104,6 +109,10 @@ class _Daemon:
         if not settings.cameras:
             raise UserError("no camera to watch; give a SOURCE, or a --config file with a [cameras.NAME] table")
         rehearse([(camera, likely_frame(camera, self._opener)) for camera in settings.cameras.values()], self._stop)
+
+    def _keep_compiling(self) -> bool:
+        self._notifier.compiling()
+        return not self._stop.is_set()
 
     def _on_compile(self) -> None:
         self._announce_compiling()
@@ -119,10 +128,14 @@ class _Daemon:
             stack.enter_context(lock_state_directory(state_dir))
             overrides = Overrides(settings.cameras, state_dir if settings.mqtt.commands else None)
             settings = settings.model_copy(update={"cameras": overrides.cameras()})
+            detectors = ready_detectors(settings.cameras)
             cameras = [
                 stack.enter_context(closing(Camera(name, camera, stop_cameras, self._opener, state_dir)))
                 for name, camera in settings.cameras.items()
             ]
+            for each in cameras:
+                if each.name in detectors:
+                    each.find_poses_with(detectors[each.name])
             self._prepare(settings)
             stack.enter_context(settled_heap())
             address = settings.mqtt.broker or _start_embedded_broker(stack)

@@ -21,6 +21,8 @@ LEAD_IN_SECONDS = 3.0
 MAX_STRETCH_BYTES = 32_000_000
 MAX_BACKLOG_BYTES = 128_000_000
 
+_NOT_STORED = {"settings": {"parts_model", "parts_budget"}}  # They name a file of this machine, and start no event.
+
 
 @dataclass(slots=True)
 class _Stretch:
@@ -74,7 +76,7 @@ class Recorder:
 
     def _begin(self, observation: Observation) -> None:
         header = Header(camera=self._store.camera, size=observation.frame.size, settings=self._pipeline.settings)
-        entries: dict[str, Array] = {"header": np.array(header.model_dump_json())}
+        entries: dict[str, Array] = {"header": np.array(header.model_dump_json(exclude=_NOT_STORED))}
         if self._stretches:
             entries |= {f"state/{key}": array for key, array in self._stretches[0].state.items()}
         for stretch in self._stretches:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, timezone
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agent.config import CameraSettings, MqttSettings
 from agent.errors import UserError
@@ -28,6 +29,10 @@ from agent.sources.empty_scene import read_empty_scene
 from agent.sources.live.feed import Feed
 from algorithms.background import ModelError
 
+if TYPE_CHECKING:
+    from agent.service.pose_thread import PoseThread
+    from algorithms.parts import PartDetector
+
 logger = logging.getLogger(__name__)
 
 _PAUSE_AFTER_ERROR = 1.0
@@ -43,6 +48,7 @@ class Camera:
     ) -> None:
         self.name = name
         self.stop = stop
+        self._pose_thread: PoseThread | None = None
         self.pipeline = Pipeline(settings, name, new_id=lambda: uuid.uuid4().hex)
         self.pipeline.start_from(read_empty_scene(settings, self.pipeline.working_size))
         store = open_store(state_dir, name, settings)
@@ -53,6 +59,12 @@ class Camera:
             source if isinstance(source, Feed) else Playback(source, stop, open_source if settings.loop else None)
         )
 
+    def find_poses_with(self, detector: "PartDetector") -> None:
+        from agent.service.pose_thread import PoseThread
+
+        self._pose_thread = PoseThread(detector, self.name, self.pipeline.settings.parts_budget)
+        self.pipeline.find_poses_with(self._pose_thread)
+
     def frames(self) -> Iterator[Frame | None]:
         """Until the source ends or is stopped. While a live one is silent, None comes a few times a second."""
         if isinstance(self.input, Feed):
@@ -62,6 +74,8 @@ class Camera:
             yield from self.input
 
     def close(self) -> None:
+        if self._pose_thread is not None:
+            self._pose_thread.close()
         self.input.close()
         if self.recorder is not None:
             self.recorder.close()

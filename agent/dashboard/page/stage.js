@@ -1,10 +1,11 @@
-// Draws one camera: its picture, mask, tracks, zones and lines.
+// Draws one camera: its picture, mask, tracks, poses, zones and lines.
 
 import { fleet, pictureUrl, shapesOf, stateOf } from "./fleet.js";
 import { maskPath } from "./mask.js";
 
-const COLOURS = { mask: "#ff2d8799", track: "#ffffff", zones: "#3fe0cb", busy: "#ffc53d", lines: "#8ec5ff" };
+const COLOURS = { mask: "#ff2d8799", track: "#ffffff", pose: "#b6ff3d", outline: "#10161b", zones: "#3fe0cb", busy: "#ffc53d", lines: "#8ec5ff" };
 const LABEL_HEIGHT = 18;
+const JOINT_RADIUS = 2;
 
 export class Stage {
   #picture = null;
@@ -79,13 +80,38 @@ export class Stage {
     this.pen.restore();
   }
 
-  #drawTrack({ track, box, visible }, size) {
+  #drawTrack({ track, box, visible, pose }, size) {
     const [x, y, width, height] = box.map((value, axis) => (value * (axis % 2 ? this.#height : this.#width)) / size[axis % 2]);
     this.pen.strokeStyle = COLOURS.track;
     this.pen.setLineDash(visible ? [] : [5, 4]);
     this.pen.strokeRect(x, y, width, height);
     this.pen.setLineDash([]);
-    this.#drawLabel(`#${track}`, x - 1, y - LABEL_HEIGHT, COLOURS.track);
+    if (pose && visible) this.#drawPose(pose, box, size);
+    this.#drawLabel(pose ? `#${track} · pose ${pose.score.toFixed(2)}` : `#${track}`, x - 1, y - LABEL_HEIGHT, COLOURS.track);
+  }
+
+  /** A pose is from an earlier frame, so it moves with the middle of its box. */
+  #drawPose({ parts, bones, box: then }, now, size) {
+    const { pen } = this;
+    const place = (part) =>
+      [this.#width, this.#height].map((side, axis) => {
+        const moved = now[axis] - then[axis] + (now[axis + 2] - then[axis + 2]) / 2;
+        return ((part[axis] + moved) * side) / size[axis];
+      });
+    const points = parts.map((part) => part && place(part));
+    const skeleton = new Path2D();
+    for (const [from, to] of bones.map((bone) => bone.map((part) => points[part]))) {
+      if (!from || !to) continue;
+      skeleton.moveTo(...from);
+      skeleton.lineTo(...to);
+    }
+    for (const [x, y] of points.filter(Boolean)) {
+      skeleton.moveTo(x + JOINT_RADIUS, y);
+      skeleton.arc(x, y, JOINT_RADIUS, 0, 2 * Math.PI);
+    }
+    for (const [strokeStyle, lineWidth] of [[COLOURS.outline, 4], [COLOURS.pose, 2]]) {
+      Object.assign(pen, { strokeStyle, lineWidth }).stroke(skeleton);
+    }
   }
 
   #drawShape(kind, name, shares, isBusy) {
@@ -123,7 +149,7 @@ export class Stage {
     const top = Math.max(0, Math.min(y, this.#height - LABEL_HEIGHT));
     this.pen.fillStyle = colour;
     this.pen.fillRect(left, top, width, LABEL_HEIGHT);
-    this.pen.fillStyle = "#10161b";
+    this.pen.fillStyle = COLOURS.outline;
     this.pen.fillText(text, left + 5, top + LABEL_HEIGHT / 2 + 1);
   }
 }

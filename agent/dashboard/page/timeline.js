@@ -6,11 +6,11 @@ import { pictureUrl } from "./fleet.js";
 const entries = new Map();
 const clock = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit", second: "2-digit" });
 
-function describe({ event_type: type, duration, reason, entered_zones: zones }) {
+function describe({ event_type: type, duration, reason, entered_zones: zones, best_pose: pose }) {
   if (!type) return "Snapshot";
   if (type === "tamper") return `Tamper: ${reason}`;
   const parts = type === "end" ? [`${duration.toFixed(1)} s`, reason !== "quiet" && reason] : ["Started"];
-  return [...parts, zones.join(", ")].filter(Boolean).join(" · ");
+  return [...parts, zones.join(", "), pose && `pose ${pose.score.toFixed(2)}`].filter(Boolean).join(" · ");
 }
 
 function add(key, event) {

@@ -37,6 +37,10 @@ COUNT_PIXELS = """canvas => {
   }
   return counts;
 }"""
+IS_SKELETON_AT = """(canvas, shares) => shares.map(([x, y]) => {
+  const [red, green, blue] = canvas.getContext("2d").getImageData(x * canvas.width, y * canvas.height, 1, 1).data;
+  return green > red + 20 && green > blue + 60;
+})"""
 DECODE_MASK = """async mask => {
   const [height, width] = mask.size;
   const pen = new OffscreenCanvas(width, height).getContext("2d");
@@ -158,6 +162,29 @@ def test_hostile_names_stay_text_and_bad_payloads_do_no_harm(page, serve, publis
     expect(page.locator("#title")).to_have_text(f"{markup} / __proto__")
     expect(page.locator("#shapes b")).to_have_text([markup, "__proto__"])
     expect(page.locator("#summary")).to_contain_text("1 unusable")
+    assert page.locator("#intruder").count() == 0
+
+
+def test_a_skeleton_follows_its_box_and_a_malformed_one_is_left_out(page, serve, publish, event, wait_until):
+    markup = "<img id=intruder src=x>"
+    parts = {markup: [20, 20, 0.9], "9": [20, 60, 0.9], "1": [40, 60, 0.9], "__proto__": None}
+    pose = {"score": 0.62, "parts": parts, "bones": [[0, 1], [1, 2], [2, 3]], "box": [10, 10, 40, 60]}
+    faults = [{"bones": [[0, 4]]}, {"parts": [1]}, {"parts": {"a": [1e99, 0, 0]}}, {"score": markup}, {"box": None}]
+    objects = [{"track": 1, "box": [50, 10, 40, 60], "visible": True, "pose": pose}]
+    objects += [{"track": 2, "box": pose["box"], "visible": True, "pose": pose | fault} for fault in faults]
+    publish({"pi/available": "online", "pi/door/status": "online", "pi/door/motion": "ON"})
+    page.goto(serve())
+    page.click(".tile")
+
+    def is_drawn():
+        publish({"pi/door/objects": json.dumps({"size": [100, 100], "objects": objects, "mask": None})}, retain=False)
+        return page.locator("#stage").evaluate(IS_SKELETON_AT, [[0.6, 0.4], [0.7, 0.6]]) == [True, True]
+
+    wait_until(is_drawn)
+    assert page.locator("#stage").evaluate(IS_SKELETON_AT, [[0.2, 0.4], [0.7, 0.4]]) == [False, False]
+    for name, best in {"a": pose, "b": {"score": markup}}.items():
+        publish({"pi/door/event": event("end", name, duration=2, reason="quiet", best_pose=best)}, retain=False)
+    expect(page.locator("#timeline small")).to_have_text(["2.0 s", "2.0 s · pose 0.62"])
     assert page.locator("#intruder").count() == 0
 
 

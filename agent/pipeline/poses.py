@@ -1,0 +1,62 @@
+"""The latest pose of each track. Whoever runs the pipeline says how and when they are searched for."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TypeAlias
+
+from agent.messages import TrackPose
+from agent.sources import Frame
+from algorithms.arrays import Image, Mask
+from algorithms.objects.tracking import Track
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """One frame's objects. Nothing in it changes later, so another thread may read it."""
+
+    frame: Frame
+    """With its privacy regions blanked."""
+    mask: Mask
+    tracks: Sequence[Track]
+    """On the grid of `mask`."""
+
+
+PoseSearch: TypeAlias = Callable[[Sighting], Sequence[TrackPose]]
+"""Takes each frame's sighting, and gives the poses found since the last call, which may be of earlier frames."""
+
+
+class Poses:
+    """A pose is kept until a newer one comes, or its track ends."""
+
+    def __init__(self, search: PoseSearch) -> None:
+        self._search = search
+        self._since: dict[int, float] = {}
+        self.latest: Mapping[int, TrackPose] = {}
+        """By track. Replaced, and never changed, since observations keep it."""
+
+    def step(self, frame: Frame, mask: Mask, tracks: Sequence[Track]) -> Sequence[TrackPose]:
+        """The poses that are new."""
+        since = self._since = {track.id: self._since.get(track.id, frame.t) for track in tracks}
+        found = self._search(Sighting(frame, mask, tracks))
+        known = {**self.latest, **{pose.track: pose for pose in found}}
+        # A new tracker counts from 1 again, so a late pose may be of another object with the same number.
+        self.latest = {track: pose for track, pose in known.items() if track in since and pose.t >= since[track]}
+        return found
+
+    def forget(self) -> None:
+        self._since, self.latest = {}, {}
+
+    @staticmethod
+    def shareable(frame: Frame) -> Frame:
+        """The frame with its full picture made at most once, since a decoder's scaler serves one thread at a time."""
+        if frame.unscaled is None:
+            return frame
+        lock, convert = threading.Lock(), cache(frame.unscaled)
+
+        def unscaled() -> Image:
+            with lock:
+                return convert()
+
+        return replace(frame, unscaled=unscaled)

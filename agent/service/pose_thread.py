@@ -1,0 +1,80 @@
+"""Searches for poses beside a camera's frame loop, within a share of a core."""
+
+import logging
+import os
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from agent.messages import TrackPose
+from agent.pipeline.pose_search import SEARCH_MEMORY, Turns, find_pose
+from agent.pipeline.poses import Sighting
+from algorithms.graphical import Budget
+
+if TYPE_CHECKING:
+    from algorithms.parts import PartDetector
+
+logger = logging.getLogger(__name__)
+
+SOLVE_SECONDS = 1.0
+"""After this long, a search gives the best pose so far."""
+NICENESS = 5
+"""No more, since on a busy machine the cameras would wait for this thread to get a turn and hand back the GIL."""
+
+_CLOSING_SECONDS = 2.0
+
+
+class PoseThread:
+    """A `PoseSearch` that never waits. Only the newest sighting is kept, so nothing queues up."""
+
+    def __init__(self, detector: "PartDetector", camera: str, share: float) -> None:
+        self._detector = detector
+        self._camera = camera
+        self._share = share
+        self._turns = Turns()
+        self._newest: deque[Sighting] = deque(maxlen=1)
+        self._found: deque[TrackPose] = deque()
+        self._has_work, self._closed = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._run, name=f"poses-{camera}", daemon=True)
+        self._logged: set[type[Exception]] = set()
+
+    def __call__(self, sighting: Sighting) -> list[TrackPose]:
+        found = [self._found.popleft() for _ in range(len(self._found))]
+        self._newest.append(sighting)
+        if sighting.tracks and not self._has_work.is_set():
+            self._has_work.set()
+            if self._thread.ident is None:  # Not sooner: the heap is settled before any thread starts.
+                self._thread.start()
+        return found
+
+    def close(self) -> None:
+        self._closed.set()
+        self._has_work.set()
+        if self._thread.is_alive():
+            self._thread.join(_CLOSING_SECONDS)
+
+    def _run(self) -> None:
+        with suppress(OSError):
+            os.nice(NICENESS)  # On Linux, this holds for the calling thread alone.
+        while self._has_work.wait():
+            self._has_work.clear()
+            if self._closed.is_set():
+                return
+            began, cpu_before = time.monotonic(), time.thread_time()
+            try:
+                self._search(self._newest[0], began + SOLVE_SECONDS)
+            except Exception as fault:
+                if type(fault) not in self._logged:  # It may well come back with every frame.
+                    self._logged.add(type(fault))
+                    logger.exception("%s: the search for parts failed, and detection goes on", self._camera)
+            self._closed.wait(began + (time.thread_time() - cpu_before) / self._share - time.monotonic())
+
+    def _search(self, sighting: Sighting, deadline: float) -> None:
+        if (track := self._turns.take(sighting)) is None:
+            return
+        self._has_work.set()  # Another track may be due in the same frame.
+        budget = Budget(lambda: 0.0 if self._closed.is_set() else deadline - time.monotonic(), SEARCH_MEMORY)
+        if pose := find_pose(self._detector, sighting, track, budget):
+            self._found.append(pose)
