@@ -66,7 +66,7 @@ def train(
 
     chosen = TrainingSet.read(keypoints, images or (), by_position=by_position, limit=limit, seed=seed)
     empty_scenes = _pictures([backgrounds] if backgrounds else [])
-    check_output(output, [*keypoints, *empty_scenes, *(each.image for each in chosen.objects)], overwrite=overwrite)
+    check_output(output, [*keypoints, *empty_scenes, *chosen.pictures], overwrite=overwrite)
     typer.echo(chosen.describe(), err=True)
     opposites = mirror_indices(chosen.parts) if mirror else None
     if mirror:

@@ -34,6 +34,8 @@ class TrainingSet:
     objects: tuple[LabelledObject, ...]
     """Of the train and val splits."""
     test_count: int
+    pictures: frozenset[Path]
+    """All that the files name."""
 
     @classmethod
     def read(
@@ -56,7 +58,8 @@ class TrainingSet:
                 f"{len(usable):,} objects are over the limit of {MAX_OBJECTS:,}; add --limit N to use a random N"
             )
         tested = sum(each.split == "test" for each in objects)
-        return cls(first.parts, tuple(_sample(usable, limit or MAX_OBJECTS, seed)), tested)
+        pictures = frozenset(each.image for each in objects)
+        return cls(first.parts, tuple(_sample(usable, limit or MAX_OBJECTS, seed)), tested, pictures)
 
     @property
     def picture_scale(self) -> float:
@@ -76,7 +79,7 @@ class TrainingSet:
         validation: list[Example] = []
         for done, (labelled, picture) in enumerate(with_pictures(self.objects), 1):
             (validation if labelled.split == "val" else training).append(_example(labelled, picture))
-            progress("reading pictures", done, len(self.objects))
+            progress("Reading pictures", done, len(self.objects))
         return training, validation
 
 
@@ -85,7 +88,7 @@ def read_backgrounds(files: Sequence[Path], scale: float, seed: int, progress: P
     chosen, backgrounds = _sample(files, MAX_BACKGROUNDS, seed), []
     for done, picture in enumerate(map(read_picture, chosen), 1):
         backgrounds.append(Crop.of(picture, np.array(picture.shape[1::-1]) / 2, MAX_CROP_SIDE / scale, scale).image)
-        progress("reading backgrounds", done, len(chosen))
+        progress("Reading backgrounds", done, len(chosen))
     return backgrounds
 
 
