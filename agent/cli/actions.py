@@ -34,6 +34,7 @@ def cluster(
 
     from agent.actions.files import read_sequences
     from algorithms.actions import UNCLUSTERED, cluster_actions
+    from algorithms.actions.affinities import count_islands
     from algorithms.metrics.clusters import score_clusters
 
     if output is not None:
@@ -55,6 +56,10 @@ def cluster(
     result: dict[str, Any] = {"labels": found.labels.tolist()}
     if left_out := result["labels"].count(UNCLUSTERED):
         logger.warning("sequences with no frame of two distinct joints get the label %d: %d", UNCLUSTERED, left_out)
+    if (islands := count_islands(found.affinity) - left_out) > clusters:
+        logger.warning(
+            "the sequences fall into %d unlinked groups, so which ones share a cluster is arbitrary", islands
+        )
     if sequences.tracks is not None:
         result["tracks"] = [{"camera": camera, "track": track} for camera, track in sequences.tracks]
     score, names = None, []

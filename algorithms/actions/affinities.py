@@ -1,6 +1,8 @@
 """Symmetric graphs, with weights from 0 to 1, that say which sequences belong together."""
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from algorithms.arrays import Array
 
@@ -25,6 +27,11 @@ def coefficient_affinity(coefficients: Array, share: float = 1) -> Array:
     last = (sums >= share * sums[:, -1:]).argmax(axis=1, keepdims=True)
     weights[weights < np.take_along_axis(ranked, last, axis=1)] = 0
     return _symmetric(weights / np.maximum(ranked[:, :1], _TINY))
+
+
+def count_islands(affinity: Array) -> int:
+    """How many groups have no link to any other."""
+    return int(connected_components(csr_array(affinity > 0), directed=False)[0])
 
 
 def _symmetric(weights: Array) -> Array:

@@ -3,7 +3,7 @@
 Each takes points X as rows of length 1, and gives the (points, points) coefficients C with X ≈ C X.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -44,11 +44,17 @@ def sparse(points: Array, fidelity: float = 2, weights: Array | float = 1.0) -> 
 
 
 def reweighted_sparse(points: Array, fidelity: float = 2, softness: float = 1) -> Array:
-    """RSSC (Xu et al. 2015): SSC again and again with W = ε / (|C| + ε), which descends on Σ ε log(|C| + ε)."""
-    coefficients = sparse(points, fidelity)
-    for _ in range(_ROUNDS - 1):
-        coefficients = sparse(points, fidelity, softness / (np.abs(coefficients) + softness))
+    """RSSC (Xu et al. 2015), as the mean of its rounds: the last alone is so sparse that clusters fall apart."""
+    coefficients: Array = np.mean(list(reweighted_rounds(points, fidelity, softness)), axis=0)
     return coefficients
+
+
+def reweighted_rounds(points: Array, fidelity: float, softness: float) -> Iterator[Array]:
+    """SSC again and again with W = ε / (|C| + ε), which descends on Σ ε log(|C| + ε) + λ/2 |X - C X|²."""
+    coefficients = np.zeros((len(points), len(points)), np.float32)
+    for _ in range(_ROUNDS):
+        coefficients = sparse(points, fidelity, softness / (np.abs(coefficients) + softness))
+        yield coefficients
 
 
 def low_rank(points: Array, fidelity: float = 0.3) -> Array:
@@ -73,7 +79,7 @@ def low_rank(points: Array, fidelity: float = 0.3) -> Array:
     return coefficients
 
 
-def closed_form_low_rank(points: Array, fidelity: float = 1) -> Array:
+def closed_form_low_rank(points: Array, fidelity: float = 5) -> Array:
     """LRSC (Vidal and Favaro 2014): min |C|* + τ/2 |X - C X|², which is U max(1 - 1 / (τ s²), 0) Uᵀ."""
     basis, values, _ = np.linalg.svd(points, full_matrices=False)
     coefficients: Array = (basis * (1 - 1 / np.maximum(fidelity * values**2, 1))) @ basis.T

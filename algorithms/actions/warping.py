@@ -8,10 +8,11 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from algorithms.arrays import Array
-from algorithms.jit import kernel
+from algorithms.jit import finite_kernel, kernel
 
 _PAIRS_AT_ONCE = 128  # Their products stay in the processor's cache.
 _TEMPLATE_ROUNDS = 3
+_UNREACHABLE = 1e30
 
 
 def warping_distances(curves: Array) -> Array:
@@ -47,7 +48,7 @@ def warp_together(curves: Array) -> Array:
     return warped
 
 
-@kernel
+@finite_kernel
 def _least_costs(products: Array, squares: Array, other_squares: Array) -> Array:
     """D[i, j] = |a[i] - b[j]| + min(D[i-1, j-1], D[i-1, j], D[i, j-1]) at the last cell, for one a and many b.
 
@@ -55,7 +56,7 @@ def _least_costs(products: Array, squares: Array, other_squares: Array) -> Array
     so the loop that vectorises is the one over the pairs.
     """
     rows, columns, pairs = products.shape
-    above = np.full((columns + 1, pairs), np.inf, np.float32)
+    above = np.full((columns + 1, pairs), _UNREACHABLE, np.float32)
     current = above.copy()
     above[0] = 0
     for row in range(rows):
@@ -65,7 +66,7 @@ def _least_costs(products: Array, squares: Array, other_squares: Array) -> Array
                 before = min(above[column, pair], above[column + 1, pair], current[column, pair])
                 current[column + 1, pair] = np.sqrt(abs(square)) + before
         above, current = current, above
-        current[0] = np.inf
+        current[0] = _UNREACHABLE
     return above[columns]
 
 
