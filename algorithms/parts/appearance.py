@@ -12,14 +12,14 @@ from algorithms.parts.candidates import CANDIDATES, RIGHT_WITHIN, Candidates
 from algorithms.parts.forest import Forest, grow_tree
 from algorithms.parts.maps import INNER, TILE, random_tests, stage_maps, write_context
 from algorithms.parts.segments import DESCRIPTOR, describe_segments, segment_tests
-from algorithms.parts.views import Views
+from algorithms.parts.views import FOLDS, Views
 
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
 
 _TESTS = 768
 """Each tree draws this many, and its nodes choose among them."""
-_SMALLEST_LEAF = 8
+_SMALLEST_LEAF = 16
 _PART_SAMPLES, _PART_JITTER = 3, 0.8
 _BACKGROUND_SAMPLES, _HARD_SAMPLES = 40, 30
 _CLEARANCE = 2.5
@@ -67,13 +67,14 @@ class Grower:
         ]
         owners = np.repeat(np.arange(len(samples)), [len(labels) for _, labels in samples])
         descriptors, labels = (np.concatenate(column) for column in zip(*samples, strict=True))
-        seeds = self.rng.spawn(self.trees)
+        trees = max(self.trees // 2, FOLDS)  # Each of these sees every segment, where a part's tree skips cells.
+        seeds = self.rng.spawn(trees)
 
         def grow(tree: int) -> Forest:
             rows, tests = np.flatnonzero(views.seen_by(tree)[owners]), segment_tests(_TESTS, seeds[tree])
             return self._tree(descriptors, rows * DESCRIPTOR, labels[rows], len(bones), tests, seeds[tree])
 
-        return Forest.of(self.each("Growing the bones' forest", grow, self.trees))
+        return Forest.of(self.each("Growing the bones' forest", grow, trees))
 
     def each(self, stage: str, job: Callable[[int], Result], count: int) -> list[Result]:
         """Run the jobs in a few threads. Progress is reported from this one."""

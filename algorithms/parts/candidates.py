@@ -14,7 +14,7 @@ from algorithms.parts.maps import REACH
 from algorithms.parts.peaks import best_peaks
 from algorithms.parts.segments import DESCRIPTOR, describe_segments
 
-CANDIDATES = 12
+CANDIDATES = 16
 RIGHT_WITHIN = 3.2
 """Cells: a tenth of the object's size."""
 GRAPHS = ("complete", "tree", "none")

@@ -1,19 +1,18 @@
 """Finds one object's parts in a picture (Kappes 2011, chapter 3)."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from algorithms.arrays import Array, Image
+from algorithms.arrays import Array, Floats, Image
 from algorithms.errors import ModelError
 from algorithms.graphical import Budget, solve
 from algorithms.parts.calibration import log_probability
 from algorithms.parts.candidates import CANDIDATES, GRAPHS, Candidates, Measures
 from algorithms.parts.features import CELL, OBJECT_CELLS, as_colour, cell_channels
-from algorithms.parts.forest import Bytes
 from algorithms.parts.geometry import geometry_tables
 from algorithms.parts.graph import Terms
 from algorithms.parts.maps import REACH, new_sheet, part_maps
@@ -28,11 +27,12 @@ _DEFAULT_BUDGET = Budget()
 
 
 @dataclass(frozen=True, slots=True)
-class _Scale:
-    sheet: Bytes
-    found: Candidates
+class Scale:
     points: Array
-    """The candidates, in the picture's pixels."""
+    """(parts, candidates, 2) in the picture's pixels, with NaN in unused places."""
+    found: Candidates
+    bone_scores: Floats
+    is_last: bool
 
 
 class PartDetector:
@@ -61,22 +61,40 @@ class PartDetector:
         graph: str = "complete",
         weights: str = "learned",
         budget: Budget = _DEFAULT_BUDGET,
+        solver: str = "auto",
     ) -> Pose:
         """The pose of least energy over the scales, in this picture's pixels.
 
         `size` is the object's rough longer side; without it, the sizes of training are searched. Parts lie only on
         the non-zero pixels of `within`. When the budget is spent, the answer is the best so far, after one scale at
-        least.
+        least. `solver` is a method of `algorithms.graphical`: "astar" finds the same pose, more slowly.
         """
+        return self.choose(self.scales(image, size, within), graph, weights, budget, solver)
+
+    def scales(self, image: Image, size: float | None = None, within: Array | None = None) -> Iterator[Scale]:
+        """The first half of `detect`: candidates for one scale after another, likeliest first."""
+        check_picture(image)
+        if within is not None and np.shape(within) != image.shape[:2]:
+            raise ModelError(f"the mask must have the picture's shape {image.shape[:2]}, not {np.shape(within)}")
+        sizes, image = self._sizes(image, size), as_colour(image)
+        return (self._scale(image, each, within, each == sizes[-1]) for each in sizes)
+
+    def choose(
+        self,
+        scales: Iterable[Scale],
+        graph: str = "complete",
+        weights: str = "learned",
+        budget: Budget = _DEFAULT_BUDGET,
+        solver: str = "auto",
+    ) -> Pose:
+        """The second half of `detect`."""
         if graph not in GRAPHS or weights not in WEIGHTINGS:
             raise ModelError(f"the graph must be one of {', '.join(GRAPHS)}, and the weights {' or '.join(WEIGHTINGS)}")
         learned, weighting = self._learned, self._learned.weights[graph, weights]
-        sizes = self._sizes(image, size, within)
         solved = []
-        for scale in self._scales(image, sizes, within):
-            bone_scores = scale.found.bone_scores(scale.sheet, learned.bones, learned.bone_forest)
-            terms = self._measures.terms(scale.found, bone_scores, weighting.pairs)
-            solved.append((solve(weighting.model(terms), "astar", budget), terms, scale.points))
+        for scale in scales:
+            terms = self._measures.terms(scale.found, scale.bone_scores, weighting.pairs)
+            solved.append((solve(weighting.model(terms), solver, budget), terms, scale.points))
             if budget.is_spent:
                 break
         best, terms, points = min(solved, key=lambda each: each[0].energy)
@@ -88,18 +106,10 @@ class PartDetector:
             np.where(is_found[:, None], chosen, np.nan),
             np.where(is_found, confidences, 0.0),
             best.energy,
-            is_certain and len(solved) == len(sizes),
+            is_certain and scale.is_last,
         )
 
-    def candidates(self, image: Image, size: float | None = None, within: Array | None = None) -> Array:
-        """(scales, parts, candidates, 2): all that `detect` chooses from, with NaN in unused places."""
-        return np.array([scale.points for scale in self._scales(image, self._sizes(image, size, within), within)])
-
-    def _sizes(self, image: Image, size: float | None, within: Array | None) -> list[float]:
-        """The sizes to try, likeliest first."""
-        check_picture(image)
-        if within is not None and np.shape(within) != image.shape[:2]:
-            raise ModelError(f"the mask must have the picture's shape {image.shape[:2]}, not {np.shape(within)}")
+    def _sizes(self, image: Image, size: float | None) -> list[float]:
         down = up = 1
         if size is None:
             small, size, large = self._learned.sizes.tolist()
@@ -116,26 +126,24 @@ class PartDetector:
             )
         return [size * _SCALE_STEP**step for step in sorted(range(-down, up + 1), key=abs)]
 
-    def _scales(self, image: Image, sizes: list[float], within: Array | None) -> Iterator[_Scale]:
-        image, shape = as_colour(image), np.array(image.shape[1::-1])
-        for size in sizes:
-            cells = np.maximum(np.rint(shape * OBJECT_CELLS / size), 1).astype(int)
-            method = cv2.INTER_AREA if size > OBJECT_CELLS * CELL else cv2.INTER_LINEAR
-            scaled = cv2.resize(image, (cells * CELL).tolist(), interpolation=method)
-            margin = REACH * CELL
-            padded = cv2.copyMakeBorder(scaled, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
-            sheet = new_sheet(cell_channels(padded), len(self.parts))
-            maps = part_maps(self._learned.stages, sheet)
-            if within is not None:
-                columns, rows = (_pixels(np.arange(n), side / n) for n, side in zip(cells, shape, strict=True))
-                maps[~_is_allowed(within, columns, rows[:, None])] = 0
-            found = Candidates.of(maps, sheet)
-            points = _pixels(found.points, shape / cells)
-            if within is not None:  # Refinement may have left the mask, where the cell's centre cannot.
-                is_allowed = _is_allowed(within, points[..., 0], points[..., 1])
-                points[~is_allowed] = _pixels(np.rint(found.points[~is_allowed]), shape / cells)
-            points[found.scores == 0] = np.nan
-            yield _Scale(sheet, found, points)
+    def _scale(self, image: Image, size: float, within: Array | None, is_last: bool) -> Scale:
+        learned, shape, margin = self._learned, np.array(image.shape[1::-1]), REACH * CELL
+        cells = np.maximum(np.rint(shape * OBJECT_CELLS / size), 1).astype(int)
+        method = cv2.INTER_AREA if size > OBJECT_CELLS * CELL else cv2.INTER_LINEAR
+        scaled = cv2.resize(image, (cells * CELL).tolist(), interpolation=method)
+        padded = cv2.copyMakeBorder(scaled, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
+        sheet = new_sheet(cell_channels(padded), len(self.parts))
+        maps = part_maps(learned.stages, sheet)
+        if within is not None:
+            columns, rows = (_pixels(np.arange(count), side / count) for count, side in zip(cells, shape, strict=True))
+            maps[~_is_allowed(within, columns, rows[:, None])] = 0
+        found = Candidates.of(maps, sheet)
+        points = _pixels(found.points, shape / cells)
+        if within is not None:  # Refinement may have left the mask, where the cell's centre cannot.
+            has_left = ~_is_allowed(within, points[..., 0], points[..., 1])
+            points[has_left] = _pixels(np.rint(found.points[has_left]), shape / cells)
+        points[found.scores == 0] = np.nan
+        return Scale(points, found, found.bone_scores(sheet, learned.bones, learned.bone_forest), is_last)
 
 
 def check_picture(image: Image) -> None:

@@ -14,7 +14,7 @@ from algorithms.graphical import PairwiseModel, marginals, packed_model
 _NODE_WEIGHT = 0.5
 _MISSING_QUANTILE = 0.1
 """A missing part scores as a right candidate does that is this far down among the right ones."""
-_MISSING_TARGET = 0.01
+_MISSING_TARGET = 0.001
 """δ of equation 3.24."""
 _BATCH, _ROUNDS = 8, 10
 _RATE, _MOMENTUM, _MEMORY = 0.02, 0.9, 0.99

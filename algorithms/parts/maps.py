@@ -18,9 +18,10 @@ REACH = 12
 INNER = 44
 TILE = INNER + 2 * REACH
 
-_MAP_BLUR, _CONTEXT_BLUR = 0.8, 2.0
+_PHASES = ((0, 0), (1, 1), (0, 1), (1, 0))
+_MAP_BLUR, _CONTEXT_BLUR = 0.9, 2.0
 _NEAR_SPREAD, _FAR_SPREAD, _PAIR_SPREAD = 3.0, 7.0, 3.0
-_CONTEXT_SHARE, _PAIR_SHARE = 0.4, 0.5
+_CONTEXT_SHARE, _PAIR_SHARE, _CROSS_SHARE = 0.4, 0.5, 0.2
 
 
 def sheet_depth(parts: int) -> int:
@@ -40,15 +41,22 @@ def new_sheet(channels: Bytes, parts: int) -> Bytes:
 
 
 def stage_maps(forest: Forest, sheet: Bytes, trees: slice = slice(None)) -> Floats:
-    """(rows, columns, parts) scores inside the margin."""
+    """(rows, columns, parts) scores inside the margin.
+
+    Each tree visits one cell of every 2×2, and the blur pools them: four times the trees for the same work.
+    """
+    chosen = range(len(forest.roots))[trees]
     rows, columns, depth = sheet.shape[0] - 2 * REACH, sheet.shape[1] - 2 * REACH, sheet.shape[2]
     maps = np.empty((rows, columns, forest.leaves.shape[1]), np.float32)
     strip = np.empty((len(sheet), TILE, depth), np.uint8)
     for left in range(0, columns, INNER):
         width = min(INNER, columns - left)
         strip[:, : width + 2 * REACH] = sheet[:, left : left + TILE]
-        sites = np.add.outer(np.arange(rows) * TILE, np.arange(width)).ravel() * depth
-        maps[:, left : left + width] = forest.shares(strip, sites, trees).reshape(rows, width, -1)
+        for phase, (y, x) in enumerate(_PHASES):
+            own = chosen[phase % len(chosen) :: len(_PHASES)]
+            sites = np.add.outer(np.arange(y, rows, 2) * TILE, np.arange(x, width, 2)) * depth
+            shares = forest.shares(strip, sites.ravel(), slice(own.start, own.stop, own.step))
+            maps[y::2, left + x : left + width : 2] = shares.reshape(*sites.shape, maps.shape[2])
     return np.asarray(cv2.GaussianBlur(maps, (0, 0), _MAP_BLUR), np.float32)
 
 
@@ -81,5 +89,5 @@ def random_tests(count: int, parts: int, has_context: bool, rng: np.random.Gener
     channel, kind = channels(), rng.random(count)
     elsewhere = offsets(cells + rng.normal(0, _PAIR_SPREAD, (2, count)), channel)
     first = offsets(cells, channel)
-    second = np.select([kind < _PAIR_SHARE, kind < _PAIR_SHARE + 0.2], [elsewhere, offsets(cells, channels())], first)
+    second = np.select([kind < _PAIR_SHARE, kind > 1 - _CROSS_SHARE], [elsewhere, offsets(cells, channels())], first)
     return np.column_stack([first, second])

@@ -24,6 +24,7 @@ _MOST_SHEET_BYTES = 800 << 20
 _MOST_JUDGED = 1000
 """Views that calibrate and teach the weights."""
 _LEVEL_LESSONS = 200
+_ROUNDS = 20
 _SIZE_QUANTILES = (0.05, 0.5, 0.95)
 
 
@@ -36,7 +37,7 @@ def train(
     seed: int = 0,
     progress: Progress = lambda _stage, _done, _total: None,
     *,
-    trees: int = 24,
+    trees: int = 48,
     stages: int = 3,
     tries: int = 256,
     copies: int = 8,
@@ -166,7 +167,7 @@ class _School:
         inputs, is_right = [], []
         for index in range(min(len(self._found), _LEVEL_LESSONS)):
             terms, _ = self._lesson(index, weights.pairs)
-            labels = solve(weights.model(terms), "loopy", rounds=20).labels
+            labels = solve(weights.model(terms), "loopy", rounds=_ROUNDS).labels
             present = np.flatnonzero(labels < terms.is_used.shape[1])
             inputs.append(confidence_inputs(terms, labels)[present])
             is_right.append(self._distances[index, present, labels[present]] < RIGHT_WITHIN)
