@@ -21,7 +21,7 @@ from benchmarks.tables import print_table
 
 _PROGRAM = [sys.executable, "-c", "from agent.cli import main; main()"]
 _BUSY_LOOP = [sys.executable, "-c", "while True: pass"]
-_TRAINING_FIGURES = 40
+_TRAINING_FIGURES = 20
 _HEADER = ["Parts model", "Of one core", "Resident MB", "Median ms", "p99 ms", "Frames dropped", "Poses", "Pose age ms"]
 
 

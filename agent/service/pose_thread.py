@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 SOLVE_SECONDS = 1.0
 """After this long, a search gives the best pose so far."""
-NICENESS = 5
+NICENESS = 2
 """No more, since on a busy machine the cameras would wait for this thread to get a turn and hand back the GIL."""
 
 _CLOSING_SECONDS = 2.0
@@ -62,14 +62,15 @@ class PoseThread:
             self._has_work.clear()
             if self._closed.is_set():
                 return
-            began, cpu_before = time.monotonic(), time.thread_time()
+            began = time.monotonic()
             try:
                 self._search(self._newest[0], began + SOLVE_SECONDS)
             except Exception as fault:
                 if type(fault) not in self._logged:  # It may well come back with every frame.
                     self._logged.add(type(fault))
                     logger.exception("%s: the search for parts failed, and detection goes on", self._camera)
-            self._closed.wait(began + (time.thread_time() - cpu_before) / self._share - time.monotonic())
+            # By the clock and not by CPU time, so that searches become rarer on a busy machine.
+            self._closed.wait((time.monotonic() - began) * (1 / self._share - 1))
 
     def _search(self, sighting: Sighting, deadline: float) -> None:
         if (track := self._turns.take(sighting)) is None:

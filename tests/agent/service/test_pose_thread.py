@@ -83,7 +83,7 @@ def test_poses_reach_objects_and_events_and_cameras_share_one_model(agent, wait_
 
 def test_no_frame_waits_for_a_detector_that_blocks_for_seconds(agent, wait_until):
     entered, released = threading.Event(), threading.Event()
-    with agent(Corners(off_the_daemons_thread(lambda: entered.set() or released.wait(60)))) as heard:
+    with agent(Corners(off_the_daemons_thread(lambda: entered.set() or released.wait(60))), parts_budget=1.0) as heard:
         wait_until(entered.is_set)
         first, *_, last = map(json.loads, heard.wait_for("stats", count=len(heard.payloads("stats")) + 3))
         assert last["frames"] - first["frames"] > 1.5 * Pacing.fps
@@ -108,9 +108,7 @@ def test_a_failure_is_logged_once_and_stops_nothing(agent, wait_until, caplog):
 
 def test_a_search_is_limited_and_followed_by_a_rest_that_keeps_the_budget(monkeypatch, wait_until):
     clock, rests = SimpleNamespace(now=0.0), []
-    monkeypatch.setattr(
-        pose_thread, "time", SimpleNamespace(monotonic=lambda: clock.now, thread_time=lambda: clock.now)
-    )
+    monkeypatch.setattr(pose_thread, "time", SimpleNamespace(monotonic=lambda: clock.now))
     detector, image = Corners(lambda: setattr(clock, "now", clock.now + 0.25)), np.full((50, 50), 255, np.uint8)
     with closing(pose_thread.PoseThread(detector, "door", 0.1)) as search:
         monkeypatch.setattr(search._closed, "wait", rests.append)
