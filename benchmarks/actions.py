@@ -109,7 +109,7 @@ def _robustness(data: Data) -> Iterator[tuple[str, str]]:
 
 def _tuned_on_labels(data: Data, representation: str, by_class: bool) -> Iterator[float]:
     """For each method, the best over the threshold, the fidelity, and the thesis's two numbers of dimensions."""
-    curves = data.curves(representation)
+    curves = data.curves(representation).astype(np.float64)
     groups = data.actions if by_class else np.zeros(len(curves))
     for group in np.unique(groups):
         curves[groups == group] = warp_together(curves[groups == group])

@@ -27,6 +27,7 @@ UNCLUSTERED = -1
 _MIN_NEIGHBOURS = 2
 _WARPED_VALUES = 96
 _DIMENSIONS_PER_CLUSTER = 2
+_POWER_STEPS = 6  # With fewer, the clusters depend on the random start of the SVD.
 
 
 class Clustering(NamedTuple):
@@ -106,7 +107,7 @@ def _narrowed(curves: Array) -> Array:
 
 
 def _principal_components(rows: Array, count: int) -> Array:
-    left, values, _ = randomised_svd(rows - rows.mean(axis=0), count, np.random.default_rng(0))
+    left, values, _ = randomised_svd(rows - rows.mean(axis=0), count, np.random.default_rng(0), _POWER_STEPS)
     scores: Array = left * values
     return scores
 
