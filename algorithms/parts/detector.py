@@ -13,6 +13,7 @@ from algorithms.graphical import Budget, solve
 from algorithms.parts.calibration import log_probability
 from algorithms.parts.candidates import CANDIDATES, GRAPHS, Candidates, Measures
 from algorithms.parts.features import CELL, OBJECT_CELLS, as_colour, cell_channels
+from algorithms.parts.forest import Bytes
 from algorithms.parts.geometry import geometry_tables
 from algorithms.parts.graph import Terms
 from algorithms.parts.maps import REACH, new_sheet, part_maps
@@ -22,6 +23,7 @@ from algorithms.parts.state import WEIGHTINGS, Learned
 _SCALE_STEP = 1.2
 _MOST_STEPS = 4
 """Up or down from the usual size."""
+_POOLED_SCALES = 3
 _MOST_CELLS = 1_000_000
 _DEFAULT_BUDGET = Budget()
 
@@ -69,15 +71,24 @@ class PartDetector:
         the non-zero pixels of `within`. When the budget is spent, the answer is the best so far, after one scale at
         least. `solver` is a method of `algorithms.graphical`: "astar" finds the same pose, more slowly.
         """
-        return self.choose(self.scales(image, size, within), graph, weights, budget, solver)
+        return self.choose(self.scales(image, size, within, budget), graph, weights, budget, solver)
 
-    def scales(self, image: Image, size: float | None = None, within: Array | None = None) -> Iterator[Scale]:
+    def scales(
+        self, image: Image, size: float | None = None, within: Array | None = None, budget: Budget = _DEFAULT_BUDGET
+    ) -> Iterator[Scale]:
         """The first half of `detect`: candidates for one scale after another, likeliest first."""
         check_picture(image)
         if within is not None and np.shape(within) != image.shape[:2]:
             raise ModelError(f"the mask must have the picture's shape {image.shape[:2]}, not {np.shape(within)}")
         sizes, image = self._sizes(image, size), as_colour(image)
-        return (self._scale(image, each, within, each == sizes[-1]) for each in sizes)
+        sheets, maps = {}, {}
+        for step, each in sizes.items():
+            sheets[step] = _sheet(image, each, len(self.parts))
+            maps[step] = part_maps(self._learned.stages, sheets[step])
+            if budget.is_spent:
+                break
+        shape, last = np.array(image.shape[1::-1]), list(sizes)[-1]
+        return (self._scale(sheets[step], _pooled(maps, step), shape, within, step == last) for step in maps)
 
     def choose(
         self,
@@ -109,7 +120,8 @@ class PartDetector:
             is_certain and scale.is_last,
         )
 
-    def _sizes(self, image: Image, size: float | None) -> list[float]:
+    def _sizes(self, image: Image, size: float | None) -> dict[int, float]:
+        """By their steps from the likeliest, which comes first."""
         down = up = 1
         if size is None:
             small, size, large = self._learned.sizes.tolist()
@@ -124,16 +136,10 @@ class PartDetector:
                 f"an object of {size:.0f} pixels is too small to look for in a picture of {image.shape[1]}x"
                 f"{image.shape[0]}; crop the picture, or give the object's size"
             )
-        return [size * _SCALE_STEP**step for step in sorted(range(-down, up + 1), key=abs)]
+        return {step: size * _SCALE_STEP**step for step in sorted(range(-down, up + 1), key=abs)}
 
-    def _scale(self, image: Image, size: float, within: Array | None, is_last: bool) -> Scale:
-        learned, shape, margin = self._learned, np.array(image.shape[1::-1]), REACH * CELL
-        cells = np.maximum(np.rint(shape * OBJECT_CELLS / size), 1).astype(int)
-        method = cv2.INTER_AREA if size > OBJECT_CELLS * CELL else cv2.INTER_LINEAR
-        scaled = cv2.resize(image, (cells * CELL).tolist(), interpolation=method)
-        padded = cv2.copyMakeBorder(scaled, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
-        sheet = new_sheet(cell_channels(padded), len(self.parts))
-        maps = part_maps(learned.stages, sheet)
+    def _scale(self, sheet: Bytes, maps: Floats, shape: Array, within: Array | None, is_last: bool) -> Scale:
+        learned, cells = self._learned, np.array(maps.shape[1::-1])
         if within is not None:
             columns, rows = (_pixels(np.arange(count), side / count) for count, side in zip(cells, shape, strict=True))
             maps[~_is_allowed(within, columns, rows[:, None])] = 0
@@ -155,6 +161,20 @@ def confidence_inputs(terms: Terms, labels: Array) -> Array:
     """(parts, 2): ln of each chosen candidate's own probability, and the mean probability over the pose."""
     own = terms.nodes[np.arange(len(labels)), np.minimum(labels, CANDIDATES - 1), 0]
     return np.column_stack([own, np.full(len(own), np.mean(np.exp(own) * (labels < CANDIDATES)))])
+
+
+def _sheet(image: Image, size: float, parts: int) -> Bytes:
+    cells = np.maximum(np.rint(np.array(image.shape[1::-1]) * OBJECT_CELLS / size), 1).astype(int)
+    method = cv2.INTER_AREA if size > OBJECT_CELLS * CELL else cv2.INTER_LINEAR
+    scaled, margin = cv2.resize(image, (cells * CELL).tolist(), interpolation=method), REACH * CELL
+    padded = cv2.copyMakeBorder(scaled, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
+    return new_sheet(cell_channels(padded), parts)
+
+
+def _pooled(maps: Mapping[int, Floats], step: int) -> Floats:
+    """The mean of the nearest scales' maps. A true part shows in them all, and clutter seldom does."""
+    nearest = sorted(maps, key=lambda other: abs(other - step))[:_POOLED_SCALES]
+    return np.asarray(np.mean([cv2.resize(maps[other], maps[step].shape[1::-1]) for other in nearest], axis=0))
 
 
 def _pixels(cells: Array, cell_size: Array) -> Array:

@@ -41,7 +41,7 @@ def train(
     stages: int = 3,
     tries: int = 256,
     copies: int = 8,
-    steps: int = 150,
+    steps: int = 200,
 ) -> PartDetector:
     """Learn to find these parts. Without `validation`, each example is judged by the trees that never saw it.
 

@@ -18,7 +18,9 @@ VALIDATION = FOLDS
 
 _TURN, _ZOOM, _SHIFT = 10.0, 0.09, 2.0
 """Standard deviations: degrees, ln of the scale, and cells."""
-_GAIN = 0.12
+_GAIN, _SATURATION = 0.15, 0.25
+_GREY_SHARE = 0.05
+"""Cameras turn grey at night."""
 _STRAY_SHARE = 0.1
 """Of an example's views, these look anywhere in its picture."""
 _BACKGROUND_SHARE = 0.08
@@ -96,5 +98,7 @@ def _shaken(
     picture = cv2.warpAffine(
         as_colour(image), np.column_stack([linear, shift]), (TILE * CELL,) * 2, borderMode=cv2.BORDER_REPLICATE
     )
-    picture = cv2.convertScaleAbs(picture, alpha=np.exp(rng.normal(0, _GAIN)))
+    saturation = np.exp(rng.normal(0, _SATURATION)) * (rng.random() > _GREY_SHARE)
+    mixing = (saturation * np.eye(3) + (1 - saturation) / 3) * np.exp(rng.normal(0, _GAIN))
+    picture = cv2.transform(picture, mixing)
     return picture, (points @ linear.T + shift + 0.5) / CELL - 0.5 - REACH
