@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: help install demo test lint benchmark
+.PHONY: help install demo test lint benchmark figures
 
 help:
 	@echo "make install                  install stillwatch into $(VENV)"
@@ -11,6 +11,7 @@ help:
 	@echo "make test                     run the tests"
 	@echo "make lint                     check style, types and package boundaries"
 	@echo "make benchmark DATASET=PATH   measure accuracy and speed beside MOG2"
+	@echo "make figures DATA=PATH        regenerate the figures in docs/benchmarks"
 
 install: $(VENV)/.installed
 
@@ -28,6 +29,10 @@ lint: $(VENV)/.installed-dev
 
 benchmark: $(VENV)/.installed
 	$(BIN)/python -m benchmarks "$(or $(DATASET),$(error name a data set: make benchmark DATASET=PATH))" $(ARGS)
+
+figures: $(VENV)/.installed-dev
+	$(BIN)/pip install --disable-pip-version-check --quiet --editable ".[benchmarks]"
+	$(BIN)/python -m benchmarks.figures "$(or $(DATA),$(error name the data folder: make figures DATA=PATH))" $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -10,7 +10,6 @@ import cv2
 from agent.errors import UserError
 from algorithms.background import MODEL_NAMES, ModelError
 from benchmarks.against_mog2 import compare_with_mog2
-from benchmarks.against_transcription import compare_with_transcription
 
 
 def main() -> None:
@@ -26,7 +25,6 @@ def main() -> None:
         compare_with_mog2(arguments.datasets, arguments.model or MODEL_NAMES)
     except (UserError, ModelError) as mistake:
         parser.exit(2, f"{mistake}\n")
-    compare_with_transcription()
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ _SIZE = (320, 240)
 _SECONDS = 2.5  # Half empty, half with a walker.
 
 
-def compare_with_transcription() -> None:
+def main() -> None:
     models = create("ostd"), AllModesOstd()
     seconds: list[float] = []
     agreement = []
@@ -28,3 +28,7 @@ def compare_with_transcription() -> None:
     print(f"\nOSTD on {len(agreement)} generated colour frames of {_SIZE[0]}x{_SIZE[1]}\n")
     print(f"ostd {ours:.1f} ms a frame, all-modes transcription {literal:.1f} ms: {literal / ours:.1f}x")
     print(f"The masks agree on {np.mean(agreement):.3%} of pixels.")
+
+
+if __name__ == "__main__":
+    main()

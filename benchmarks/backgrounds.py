@@ -20,6 +20,7 @@ from algorithms.metrics.backgrounds import score_background
 from benchmarks.tables import print_table
 
 _BACKGROUND_LABELS = (0, 50)
+_OBJECT_LEVELS = 30
 _HIDDEN = np.uint16(256)
 
 
@@ -64,6 +65,17 @@ def _default_row(folder: Path) -> list[str]:
     ]
 
 
+def _best_blend(folder: Path) -> float:
+    """The error that is left when the frames' weights are fitted to the true picture, with objects taken out."""
+    frames, truth = load(folder)
+    grey = np.stack(
+        [cv2.cvtColor(image, cv2.COLOR_BGR2GRAY).ravel() for image in (truth, estimate_background(frames), *frames)]
+    )
+    wanted, empty, seen = grey[0].astype(float), grey[1].astype(float), grey[2:]
+    terms = np.vstack([np.where(np.abs(seen - empty) > _OBJECT_LEVELS, empty, seen), empty, np.ones_like(empty)])
+    return float(np.abs(np.linalg.solve(terms @ terms.T, terms @ wanted) @ terms - wanted).mean())
+
+
 def _solver_row(name: str, frames: Array, truth: Image) -> list[str]:
     began = time.process_time()
     picture, converged = BackgroundMethod.parse(name).estimate(lambda: frames)
@@ -86,6 +98,8 @@ def main() -> None:
         header = ["Sequence", "Frames", "Median: AGE", "CPU s", "montage: AGE", "CPU s", "Reversed and mirrored: AGE"]
         folders = sorted(path for path in arguments.data.iterdir() if path.is_dir())
         print_table("Mean grey-level error", header, [_default_row(folder) for folder in folders])
+        for folder in (folder for folder in folders if (folder / "background.png").exists()):
+            print(f"\n{folder.name}: the least-squares blend of all frames scores {_best_blend(folder):.2f}.")
 
 
 if __name__ == "__main__":

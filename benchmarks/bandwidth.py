@@ -1,9 +1,5 @@
-"""What a busy and an idle camera cost on the wire, in both directions, with TCP and IP headers. It needs Linux.
+"""What a busy and an idle camera cost on the wire, in both directions, with TCP and IP headers. It needs Linux."""
 
-python -m benchmarks.bandwidth mqtt://127.0.0.1:1883
-"""
-
-import argparse
 import select
 import socket
 import struct
@@ -15,7 +11,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import cv2
 from paho.mqtt.client import Client
@@ -24,7 +19,8 @@ from paho.mqtt.enums import CallbackAPIVersion
 from agent.mqtt.address import BrokerAddress
 from agent.mqtt.embedded import LOOPBACK
 from algorithms.synthetic import Scene, Walker
-from benchmarks.daemon_rig import FPS, SIZE, running
+from benchmarks.daemon_rig import FPS, SIZE, STILLWATCH, mosquitto, running
+from benchmarks.tables import print_table
 
 BUSY_SECONDS = 40
 IDLE_SECONDS = 240
@@ -71,7 +67,7 @@ def wire_bytes(sockets: list[socket.socket]) -> int:
     return sum(sent + received + _HEADER_BYTES * (out + into) for sent, received, out, into in infos)
 
 
-def measure(broker: BrokerAddress, clip: Path, fps: float, seconds: float, *, events_only: bool) -> str:
+def measure(broker: BrokerAddress, clip: Path, fps: float, seconds: float, *, events_only: bool) -> list[str]:
     device, sizes = f"{clip.name}-{'events-only' if events_only else 'default'}", Counter[str]()
     settings, log = clip.with_name(f"{device}.toml"), clip.with_name(f"{device}.log")
     client = Client(CallbackAPIVersion.VERSION2)
@@ -86,7 +82,7 @@ def measure(broker: BrokerAddress, clip: Path, fps: float, seconds: float, *, ev
             f"device = '{device}'\n[mqtt]\nbroker = '{address}'\nevents_only = {str(events_only).lower()}\n"
             f"[cameras.yard]\nsource = '{clip}'\nfps = {fps}\nloop = true\n"
         )
-        program = [sys.executable, "-c", "from agent.cli import main; main()", "run", "--config", settings]
+        program = [*STILLWATCH, "run", "--config", settings]
         with running([*program, "--state-dir", clip.with_name(device)], log) as process:
             while not sizes["status"] and process.poll() is None:
                 time.sleep(0.1)
@@ -99,10 +95,7 @@ def measure(broker: BrokerAddress, clip: Path, fps: float, seconds: float, *, ev
     client.disconnect()
     client.loop_stop()
     payloads = ", ".join(f"{name} {size / seconds:,.1f}" for name, size in sent.most_common())
-    return (
-        f"{device}: {rate / 1e3:.2f} kB/s, or {rate * 0.0864:,.2f} MB a day, after {opening / 1e3:.0f} kB at the start."
-        f" Payloads in B/s: {payloads or 'none'}"
-    )
+    return [device, f"{rate / 1e3:.2f}", f"{rate * 0.0864:,.2f}", f"{opening / 1e3:.0f}", payloads or "none"]
 
 
 def write_clip(folder: Path, scene: Scene, seconds: float) -> Path:
@@ -113,23 +106,21 @@ def write_clip(folder: Path, scene: Scene, seconds: float) -> Path:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.bandwidth", description=__doc__)
-    parser.add_argument("broker", type=BrokerAddress.parse)
-    broker = parser.parse_args().broker
     # Someone sets out every two seconds, so about three are in view.
     walkers = [
         Walker.crossing(start, start + 6, y=0.66 + 0.09 * (start // 2 % 4), height=0.42) for start in range(1, 14, 2)
     ]
-    with TemporaryDirectory() as name, ThreadPoolExecutor(4) as threads:
-        busy = write_clip(Path(name, "busy"), Scene(0, SIZE, 3, FPS, walkers=walkers, shadows=0.25), _CLIP_SECONDS)
-        idle = write_clip(Path(name, "idle"), Scene(0, SIZE, 3, 1), _CLIP_SECONDS)
+    with mosquitto() as (server, folder), ThreadPoolExecutor(4) as threads:
+        broker = BrokerAddress(LOOPBACK, server.port)
+        busy = write_clip(folder / "busy", Scene(0, SIZE, 3, FPS, walkers=walkers, shadows=0.25), _CLIP_SECONDS)
+        idle = write_clip(folder / "idle", Scene(0, SIZE, 3, 1), _CLIP_SECONDS)
         runs = [
             threads.submit(measure, broker, *case, events_only=events_only)
             for case in ((busy, FPS, BUSY_SECONDS), (idle, 1, IDLE_SECONDS))
             for events_only in (False, True)
         ]
-        for run in runs:
-            print(run.result(), flush=True)
+        header = ["Camera", "kB/s", "MB a day", "kB at the start", "Payloads, B/s"]
+        print_table("On the wire", header, [run.result() for run in runs])
 
 
 if __name__ == "__main__":

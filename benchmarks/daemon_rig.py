@@ -29,6 +29,8 @@ from algorithms.synthetic import demo_scene
 
 SIZE, FPS = (640, 480), 10
 
+STILLWATCH = (sys.executable, "-c", "from agent.cli import main; main()")
+
 _PATIENCE_SECONDS = 30
 _RTSP_SERVER = Path(__file__).parents[1] / "tests/agent/sources/live/rtsp_server.py"
 
@@ -122,21 +124,24 @@ class Rig:
 
 
 @contextmanager
-def set_up() -> Iterator[Rig]:
+def mosquitto() -> Iterator[tuple[Server, Path]]:
+    """A broker on loopback, and a folder for whatever else the benchmark writes."""
     with TemporaryDirectory() as name:
-        folder, broker_port, stream_port = Path(name), free_port(), free_port()
-        pictures, stop = _encode_scene(), threading.Event()
-        (folder / "mosquitto.conf").write_text(
-            f"listener {broker_port} {LOOPBACK}\nallow_anonymous true\nset_tcp_nodelay true\n"
-        )
-        mosquitto = [shutil.which("mosquitto") or "/usr/sbin/mosquitto", "-c", folder / "mosquitto.conf"]
-        rtsp = ["/usr/bin/python3", _RTSP_SERVER, stream_port]
-        with closing(Server(mosquitto, broker_port)) as broker, closing(Server(rtsp, stream_port)) as stream:
-            threading.Thread(target=_play, args=(pictures, stream, stop), daemon=True).start()
-            try:
-                yield Rig(folder, broker, stream)
-            finally:
-                stop.set()
+        settings, port = Path(name, "mosquitto.conf"), free_port()
+        settings.write_text(f"listener {port} {LOOPBACK}\nallow_anonymous true\nset_tcp_nodelay true\n")
+        with closing(Server([shutil.which("mosquitto") or "/usr/sbin/mosquitto", "-c", settings], port)) as broker:
+            yield broker, Path(name)
+
+
+@contextmanager
+def set_up() -> Iterator[Rig]:
+    pictures, stop, port = _encode_scene(), threading.Event(), free_port()
+    with mosquitto() as (broker, folder), closing(Server(["/usr/bin/python3", _RTSP_SERVER, port], port)) as stream:
+        threading.Thread(target=_play, args=(pictures, stream, stop), daemon=True).start()
+        try:
+            yield Rig(folder, broker, stream)
+        finally:
+            stop.set()
 
 
 def _encode_scene() -> list[bytes]:
@@ -180,9 +185,10 @@ def daemon(rig: Rig, cameras: int, listener: Listener) -> Iterator[int]:
     settings, log = folder / "settings.toml", folder / "daemon.log"
     tables = "".join(f"[cameras.c{number}]\nsource = '{url}'\n" for number in range(cameras))
     settings.write_text(f"device = 'bench'\n[mqtt]\nbroker = '{broker}'\nstats_interval = 1\n{tables}")
-    program = [sys.executable, "-c", "from agent.cli import main; main()"]
-    subprocess.run([*program, "compile", "--config", os.devnull], check=True)
-    with running([*program, "run", "--config", settings, "--state-dir", folder / f"state-{cameras}"], log) as process:
+    subprocess.run([*STILLWATCH, "compile", "--config", os.devnull], check=True)
+    with running(
+        [*STILLWATCH, "run", "--config", settings, "--state-dir", folder / f"state-{cameras}"], log
+    ) as process:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while sum(stats["frames"] > 0 for stats in list(listener.stats.values())) < cameras:
             if process.poll() is not None or time.monotonic() > deadline:

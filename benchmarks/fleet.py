@@ -8,10 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing
 from itertools import count
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import cv2
 from paho.mqtt.client import Client
@@ -21,7 +18,7 @@ from playwright.sync_api import Page, sync_playwright
 from agent.mqtt.embedded import LOOPBACK, free_port
 from algorithms.objects import encode_rle
 from algorithms.synthetic import demo_scene
-from benchmarks.daemon_rig import Server, Usage, running
+from benchmarks.daemon_rig import STILLWATCH, Usage, mosquitto, running
 
 _TICKS_A_SECOND = 5
 _EVENT_TICKS, _CYCLE_TICKS = 15, 60  # A quarter of the cameras are in motion at any time.
@@ -128,30 +125,26 @@ def main() -> None:
     parser.add_argument("--devices", type=int, default=200)
     parser.add_argument("--seconds", type=float, default=60)
     options = parser.parse_args()
-    with TemporaryDirectory() as name, sync_playwright() as driver:
-        folder, port, listen = Path(name), free_port(), f"{LOOPBACK}:{free_port()}"
-        (folder / "conf").write_text(f"listener {port} {LOOPBACK}\nallow_anonymous true\n")
-        mosquitto = [shutil.which("mosquitto") or "/usr/sbin/mosquitto", "-c", folder / "conf"]
-        command = [sys.executable, "-c", "from agent.cli import main; main()", "dashboard", "--listen", listen]
-        with closing(Server(mosquitto, port)):
-            devices = Devices(options.devices, port)
-            with running([*command, "--broker", f"mqtt://{LOOPBACK}:{port}"], folder / "log") as process:
-                page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page(bypass_csp=True)
-                while listen not in (log := (folder / "log").read_text()):
-                    if process.poll() is not None:
-                        sys.exit(log)
-                    time.sleep(0.1)
-                start = time.monotonic()
-                page.goto(f"http://{listen}/")
-                page.locator(".tile[data-state=Still]").nth(options.devices - 1).wait_for(state="attached")
-                print(f"{options.devices} cameras were on the page after {time.monotonic() - start:.1f} s.\n")
-                player = threading.Thread(target=devices.play)
-                player.start()
-                try:
-                    _measure(page, devices, process.pid, options.seconds)
-                finally:
-                    devices.stop.set()
-                    player.join()
+    with mosquitto() as (broker, folder), sync_playwright() as driver:
+        devices, listen = Devices(options.devices, broker.port), f"{LOOPBACK}:{free_port()}"
+        command = [*STILLWATCH, "dashboard", "--listen", listen, "--broker", f"mqtt://{LOOPBACK}:{broker.port}"]
+        with running(command, folder / "log") as process:
+            page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page(bypass_csp=True)
+            while listen not in (log := (folder / "log").read_text()):
+                if process.poll() is not None:
+                    sys.exit(log)
+                time.sleep(0.1)
+            start = time.monotonic()
+            page.goto(f"http://{listen}/")
+            page.locator(".tile[data-state=Still]").nth(options.devices - 1).wait_for(state="attached")
+            print(f"{options.devices} cameras were on the page after {time.monotonic() - start:.1f} s.\n")
+            player = threading.Thread(target=devices.play)
+            player.start()
+            try:
+                _measure(page, devices, process.pid, options.seconds)
+            finally:
+                devices.stop.set()
+                player.join()
 
 
 if __name__ == "__main__":

@@ -1,14 +1,10 @@
-"""Kills the daemon in the middle of an event, again and again, and audits what a subscriber has received.
-
-python -m benchmarks.kills mqtt://127.0.0.1:1883 [--times 50]
-"""
+"""Kills the daemon in the middle of an event, again and again, and audits what a subscriber has received."""
 
 import argparse
 import json
 import random
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -22,7 +18,10 @@ from paho.mqtt.client import MQTTMessage
 from agent.config import MqttSettings
 from agent.mqtt.address import BrokerAddress
 from agent.mqtt.connection import Connection, Options
+from agent.mqtt.embedded import LOOPBACK
 from agent.mqtt.login import Login
+from benchmarks.daemon_rig import STILLWATCH, mosquitto
+from benchmarks.tables import print_table
 
 DEVICE = "kills"
 
@@ -122,18 +121,18 @@ def kill_the_daemon(address: BrokerAddress, folder: Path, times: int) -> dict[st
     (folder / "settings.toml").write_text(_SETTINGS)
     (folder / "bright.py").write_text(_MODEL)
     options = ["--config", "settings.toml", "--broker", str(address), "--device", DEVICE, "--state-dir", "state"]
-    command = [sys.executable, "-c", "from agent.cli import main; main()", "run", *options]
+    command = [*STILLWATCH, "run", *options]
     return kill_repeatedly(address, command, folder, times, within=1.2)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.kills", description=__doc__)
-    parser.add_argument("broker", type=BrokerAddress.parse, help="a broker that needs no password")
     parser.add_argument("--times", type=int, default=50)
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        found = kill_the_daemon(arguments.broker, Path(folder), arguments.times)
-    print(json.dumps({"kills": arguments.times} | found))
+    times = parser.parse_args().times
+    with mosquitto() as (broker, folder):
+        found = kill_the_daemon(BrokerAddress(LOOPBACK, broker.port), folder, times)
+    header = ["Kills", *(key.replace("_", " ").capitalize() for key in found)]
+    print_table("What the subscriber received", header, [[str(count) for count in (times, *found.values())]])
     sys.exit(bool(found["broken"] or found["left_on"]))
 
 

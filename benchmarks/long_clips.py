@@ -11,6 +11,7 @@ from pathlib import Path
 from agent.cli.decompose import DEFAULT_METHOD
 from agent.errors import UserError
 from agent.sources.listing import images_in
+from benchmarks.daemon_rig import STILLWATCH
 from benchmarks.tables import print_table
 
 WARM_UP_FRAMES = 8
@@ -27,7 +28,7 @@ def measure(images: Sequence[Path], method: str) -> list[str]:
             (frames / image.name).symlink_to(image.resolve())
         command = ["decompose", str(frames), "--output", str(Path(scratch, "parts")), "--method", method]
         started = time.perf_counter()
-        program = [sys.executable, "-c", "from agent.cli import main; main()", *command]
+        program = [*STILLWATCH, *command]
         _, status, usage = os.wait4(os.posix_spawn(sys.executable, program, os.environ), 0)
         seconds = time.perf_counter() - started
     if status:

@@ -16,10 +16,9 @@ from agent.mqtt.address import BrokerAddress
 from agent.parts.model_file import save_detector
 from algorithms.parts import train
 from algorithms.synthetic.poses import FIGURE_PARTS, stick_figures
-from benchmarks.daemon_rig import Listener, Rig, Usage, running, set_up
+from benchmarks.daemon_rig import STILLWATCH, Listener, Rig, Usage, running, set_up
 from benchmarks.tables import print_table
 
-_PROGRAM = [sys.executable, "-c", "from agent.cli import main; main()"]
 _BUSY_LOOP = [sys.executable, "-c", "while True: pass"]
 _TRAINING_FIGURES = 20
 _HEADER = ["Parts model", "Of one core", "Resident MB", "Median ms", "p99 ms", "Frames dropped", "Poses", "Pose age ms"]
@@ -48,10 +47,10 @@ def measure(rig: Rig, model: Path | None, arguments: argparse.Namespace) -> list
         f"[detection]\nparts_model = '{model or ''}'\nparts_budget = {arguments.budget}\n"
         + "".join(f"[cameras.c{number}]\nsource = '{rig.url}'\n" for number in range(arguments.cameras))
     )
-    subprocess.run([*_PROGRAM, "compile", "--config", settings], check=True)
+    subprocess.run([*STILLWATCH, "compile", "--config", settings], check=True)
     with ExitStack() as stack:
         listener = stack.enter_context(closing(PoseListener(rig.address)))
-        command = [*_PROGRAM, "run", "--config", settings, "--state-dir", rig.folder / f"state-{bool(model)}"]
+        command = [*STILLWATCH, "run", "--config", settings, "--state-dir", rig.folder / f"state-{bool(model)}"]
         daemon = stack.enter_context(running(command, log))
         while sum(stats["frames"] > 0 for stats in list(listener.stats.values())) < arguments.cameras:
             if daemon.poll() is not None:

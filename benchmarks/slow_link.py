@@ -1,14 +1,9 @@
-"""Floods a 64 kbit/s uplink with masks and snapshots, and times each OFF through it.
+"""Floods a 64 kbit/s uplink with masks and snapshots, and times each OFF through it."""
 
-python -m benchmarks.slow_link mqtt://127.0.0.1:1883 [--rounds 30]
-"""
-
-import argparse
 import json
 import resource
 import select
 import socket
-import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -16,12 +11,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from agent.mqtt.address import BrokerAddress
+from agent.mqtt.embedded import LOOPBACK
 from agent.mqtt.publisher import Publisher
 from agent.mqtt.topics import CameraTopics, DeviceTopics
+from benchmarks.daemon_rig import mosquitto
 from benchmarks.kills import DEVICE, Witness
+from benchmarks.tables import print_table
 
 BYTES_PER_SECOND = 8000
 SNAPSHOT_BYTES = 300_000
+
+_ROUNDS, _ROUNDS_IN_A_ROW = 30, 10
 
 _SEGMENT_BYTES = 1400
 
@@ -93,13 +93,18 @@ def flood(broker: BrokerAddress, folder: Path, rounds: int, seconds: float) -> I
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.slow_link", description=__doc__)
-    parser.add_argument("broker", type=BrokerAddress.parse, help="a broker that needs no password")
-    parser.add_argument("--rounds", type=int, default=30)
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        for result in flood(arguments.broker, Path(folder), arguments.rounds, seconds=3):
-            print(json.dumps(result), flush=True)
+    with mosquitto() as (broker, folder):
+        rounds = list(flood(BrokerAddress(LOOPBACK, broker.port), folder, _ROUNDS, seconds=3))
+    rows = [
+        [
+            f"{start + 1} to {start + len(some)}",
+            f"{max(each['off_seconds'] for each in some):.2f}",
+            *(f"{some[-1][key]:g}" for key in ("waiting", "peak_mb")),
+        ]
+        for start in range(0, _ROUNDS, _ROUNDS_IN_A_ROW)
+        if (some := rounds[start : start + _ROUNDS_IN_A_ROW])
+    ]
+    print_table("Through 64 kbit/s", ["Events", "Slowest OFF, s", "Messages waiting", "Peak MB"], rows)
 
 
 if __name__ == "__main__":

@@ -23,15 +23,18 @@ def test_the_tables_set_a_model_beside_mog2_on_one_thread(tmp_path):
             (tmp_path / folder).mkdir(exist_ok=True)
             cv2.imwrite(str(tmp_path / folder / f"{number}.png"), image)
         counts += Confusion.of(model.apply(frame), truth)
-    # The transcription takes seconds at its usual size.
-    small = "from benchmarks import __main__ as m, against_transcription as t; t._SIZE = (64, 48); m.main()"
 
-    result = python("-c", small, tmp_path, "--model", "ostd")
+    result = python("-m", "benchmarks", tmp_path, "--model", "ostd")
 
     assert result.returncode == 0, result.stderr
     assert "OpenCV threads: 1\n" in result.stdout
     assert re.search(rf"All\S* +\| {counts.f_measure:.3f} \|", result.stdout)
     assert re.search(r"Sequence +\| ostd +\| mog2", result.stdout)
+
+
+def test_ostd_is_timed_beside_a_transcription_that_gives_the_same_masks():
+    # The transcription takes seconds at its usual size.
+    result = python("-c", "from benchmarks import against_transcription as t; t._SIZE = (64, 48); t.main()")
     assert float(re.search(r"agree on (\S+)%", result.stdout)[1]) > 99.9
 
 

@@ -1,4 +1,4 @@
-"""The default model. docs/adaptive.md has its equations and the worth of each part."""
+"""The default model. docs/algorithms/adaptive.md has its equations."""
 
 from algorithms.background.adaptive.model import Adaptive
 
