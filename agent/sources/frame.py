@@ -38,7 +38,7 @@ class Frame:
     """Makes the full picture, where `image` is not it."""
 
     def full_image(self) -> Image:
-        """The picture at `size`. It is converted only now, since most frames are never shown."""
+        """The picture at `size`. It is converted only now, since most frames are never shown. Any thread may ask."""
         return self.image if self.unscaled is None else self.unscaled()
 
 

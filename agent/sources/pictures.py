@@ -1,5 +1,6 @@
 """Turns what FFmpeg decodes into upright arrays, scaling and converting in one pass."""
 
+import threading
 from functools import partial
 
 import av
@@ -17,19 +18,25 @@ class PictureConverter:
     def __init__(self, first: av.VideoFrame, working_size: WorkingSize | None) -> None:
         self._layout = _layout(first)
         self._quarter_turns = round(first.rotation / 90) % 4
+        self._is_mirrored = _is_mirrored(first)
         self._format = _array_format(first.format)
         self._size = self._turned((first.width, first.height))
         self._wanted = working_size(*self._size) if working_size else self._size
         self._reformatter = VideoReformatter()
+        self._full_reformatter, self._full_lock = VideoReformatter(), threading.Lock()
 
     def suits(self, picture: av.VideoFrame) -> bool:
         return _layout(picture) == self._layout
 
     def frame(self, picture: av.VideoFrame, t: float, index: int) -> Frame:
         image = self._convert(picture, self._wanted, self._reformatter)
-        # With a reformatter of its own, since another thread may ask for the full picture.
-        unscaled = partial(self._convert, picture, self._size, VideoReformatter())
-        return Frame(image, t, index, self._size, None if self._wanted == self._size else unscaled)
+        unscaled = None if self._wanted == self._size else partial(self._full_image, picture)
+        return Frame(image, t, index, self._size, unscaled)
+
+    def _full_image(self, picture: av.VideoFrame) -> Image:
+        # Any thread may ask for it, and a reformatter serves one at a time.
+        with self._full_lock:
+            return self._convert(picture, self._size, self._full_reformatter)
 
     def _convert(self, picture: av.VideoFrame, size: Size, reformatter: VideoReformatter) -> Image:
         width, height = self._turned(size)
@@ -39,6 +46,8 @@ class PictureConverter:
             image = reformatter.reformat(
                 picture, width, height, self._format, interpolation=Interpolation.AREA, threads=1
             ).to_ndarray()
+        if self._is_mirrored:
+            image = image[::-1]
         return np.ascontiguousarray(np.rot90(image, self._quarter_turns) if self._quarter_turns else image)
 
     def _turned(self, size: Size) -> Size:
@@ -47,6 +56,14 @@ class PictureConverter:
 
 def _layout(picture: av.VideoFrame) -> tuple[int, int, str]:
     return picture.width, picture.height, picture.format.name
+
+
+def _is_mirrored(picture: av.VideoFrame) -> bool:
+    """`rotation` says only where the x axis goes. A negative determinant also reverses the y axis."""
+    if (matrix := picture.side_data.get("DISPLAYMATRIX")) is None:
+        return False
+    (xx, xy, _), (yx, yy, _), _ = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3).tolist()
+    return bool(xx * yy < xy * yx)
 
 
 def _array_format(decoded: av.VideoFormat) -> str:

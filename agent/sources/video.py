@@ -18,6 +18,10 @@ _TEXT_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf"})
 """FFmpeg would play these, and so any long .txt file, as a film of a terminal."""
 
 _NO_TIMESTAMPS: Any = av.format.Flags.no_timestamps.value  # Each PyAV gives it another type.
+_CLOCK_MAY_JUMP: Any = av.format.Flags.ts_discont.value
+
+_UNKNOWN_AVI_LENGTH = 2**30
+"""What FFmpeg puts in the header when it writes to a pipe."""
 
 LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
 """Before 19, which needs Python 3.12, PyAV refuses a file with a title that is not UTF-8. 19 has no such option."""
@@ -52,7 +56,7 @@ class VideoSource(Source):
         self._is_avi = self._container.format.name == "avi"
         self._stream.codec_context.thread_type = "AUTO"
         self.fps = fps or self._declared_rate()
-        self.length = self._stream.frames or None
+        self.length = None if self._stream.frames in (0, _UNKNOWN_AVI_LENGTH) else self._stream.frames
 
     def __iter__(self) -> Iterator[Frame]:
         timeline = Timeline(self.fps)
@@ -119,6 +123,8 @@ class VideoSource(Source):
         return float((self._stream.codec_context.framerate if is_bare else self._stream.guessed_rate) or DEFAULT_FPS)
 
     def _declared_duration(self) -> float:
+        if self._container.format.flags & _CLOCK_MAY_JUMP or self._stream.frames == _UNKNOWN_AVI_LENGTH:
+            return 0.0  # None is stated, and FFmpeg's guess is wrong if the clock wraps or starts again.
         if self._is_avi:
             # FFmpeg shortens the duration of a cut-off AVI to fit the file, but leaves its count of ticks.
             return float(self._stream.frames * (self._stream.time_base or 0))

@@ -1,5 +1,6 @@
 import struct
 import wave
+from concurrent.futures import ThreadPoolExecutor
 
 import av
 import numpy as np
@@ -120,3 +121,44 @@ def test_a_video_with_a_sound_track_plays_to_its_end(tmp_path):
             file.mux(film.encode(av.VideoFrame.from_ndarray(np.zeros((48, 64, 3), np.uint8))))
         file.mux([*film.encode(), *sound.encode(silence), *sound.encode()])
     assert len(read_all(tmp_path / "a.mp4")) == 10
+
+
+@pytest.mark.parametrize(
+    ("matrix", "shown"),
+    [
+        ((-1, 0, 0, 0, 1), np.fliplr),
+        ((1, 0, 0, 0, -1), np.flipud),
+        ((0, 1, 0, 1, 0), lambda image: image.swapaxes(0, 1)),
+        ((0, -1, 0, -1, 0), lambda image: image.swapaxes(0, 1)[::-1, ::-1]),
+    ],
+)
+def test_a_mirrored_video_is_shown_as_a_player_shows_it(tmp_path, matrix, shown):
+    path = write_video(tmp_path / "a.mp4", IMAGES[20:21])
+    data = path.read_bytes()
+    at = data.index(b"tkhd") + 44
+    path.write_bytes(data[:at] + struct.pack(">5i", *(entry << 16 for entry in matrix)) + data[at + 20 :])
+    assert difference(read_all(path)[0].image, shown(IMAGES[20])) < 5
+
+
+def test_a_transport_stream_whose_clock_wraps_is_whole(tmp_path):
+    first = 2**33 // 9000 - 20
+    frames = read_all(write_video(tmp_path / "a.ts", IMAGES, ticks=range(first, first + 40)))
+    assert [frame.t for frame in frames] == pytest.approx(np.arange(40) / 10)
+
+
+def test_an_avi_that_was_written_to_a_pipe_is_whole(tmp_path):
+    path = write_video(tmp_path / "a.avi", IMAGES, codec="mjpeg", pixels="yuvj420p")
+    data = path.read_bytes()
+    at = data.index(b"strh") + 40
+    path.write_bytes(data[:at] + struct.pack("<I", 2**30) + data[at + 4 :])
+    with open_source(str(path)) as source:
+        assert (source.length, len(list(source))) == (None, 40)
+
+
+def test_threads_may_ask_for_full_pictures_at_once(tmp_path):
+    path = write_video(tmp_path / "a.mp4", square_images(count=4, size=(640, 480), arrives=0))
+    whole = read_all(path)
+    frames = read_all(path, working_size=lambda *_: (64, 48))
+    with ThreadPoolExecutor(4) as pool:
+        pictures = pool.map(lambda index: frames[index // 25].full_image(), range(100))
+        assert all(np.array_equal(picture, whole[index // 25].image) for index, picture in enumerate(pictures))
