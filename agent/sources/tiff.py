@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
-from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffPage
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffPage
 
 from agent.errors import UserError
 from agent.sources.frame import check_size
@@ -14,6 +14,15 @@ from algorithms.arrays import Image
 from algorithms.background.base import MAX_BANDS
 
 _ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
+_OTHER_COLOURS: dict[int, str] = {
+    PHOTOMETRIC.SEPARATED: "CMYK",
+    PHOTOMETRIC.CIELAB: "Lab",
+    PHOTOMETRIC.ICCLAB: "Lab",
+    PHOTOMETRIC.YCBCR: "YCbCr",
+}
+
+_UPRIGHT = {2: (True, 0), 3: (False, 2), 4: (True, 2), 5: (True, 1), 6: (False, 3), 7: (True, 3), 8: (False, 1)}
+"""By the tag Orientation: whether to mirror left and right, and then how many quarter turns anticlockwise."""
 
 # tifffile and its codecs have no error type in common.
 _DAMAGE = (tifffile.TiffFileError, ValueError, RuntimeError, LookupError, TypeError, ArithmeticError, struct.error)
@@ -56,7 +65,13 @@ def _read_cube(tiff: tifffile.TiffFile, path: Path) -> Image:
     if len({(page.imagewidth, page.imagelength, page.dtype) for page in pages}) > 1:
         raise UserError(f"the pages of {path} differ in size or type; save every band alike")
     check_size(path, pages[0].imagewidth, pages[0].imagelength)
-    return np.dstack([_read_page(page) for page in pages])
+    # The JPEG decoder turns YCbCr into RGB. Other colours would pass for bands.
+    is_decoded = (pages[0].photometric, pages[0].compression) == (PHOTOMETRIC.YCBCR, COMPRESSION.JPEG)
+    if not is_decoded and (colours := _OTHER_COLOURS.get(pages[0].photometric)):
+        raise UserError(f"{path} holds {colours} colours; save it as RGB")
+    cube = np.dstack([_read_page(page) for page in pages])
+    is_mirrored, turns = _UPRIGHT.get(pages[0].tags.valueof("Orientation"), (False, 0))
+    return np.rot90(cube[:, ::-1] if is_mirrored else cube, turns)
 
 
 def _read_page(page: TiffPage) -> Image:

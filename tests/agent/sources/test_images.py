@@ -74,3 +74,29 @@ def test_a_sequence_folder_points_to_its_input(tmp_path):
         write_images(tmp_path / name, [np.zeros((8, 8), np.uint8)])
     with pytest.raises(UserError, match=r"such as .*/input$"):
         read_all(tmp_path)
+
+
+@pytest.mark.parametrize("other", ["in2.jpg", "gt002.png", "in2 - Copy.png"])
+def test_two_pictures_with_one_number_need_a_glob(tmp_path, other):
+    write_images(tmp_path, numbered(3), "in{}.png")
+    write_images(tmp_path, numbered(1), other)
+    with pytest.raises(UserError, match=r"both frame 2.*glob"):
+        read_all(tmp_path)
+    assert len(read_all(tmp_path / "in?.png")) == 3
+
+
+def test_names_made_from_unix_time_come_in_order_of_time(tmp_path):
+    for image, fraction in zip(numbered(4), ["05", "125", "5", "75"], strict=True):
+        write_images(tmp_path, [image], f"1700000000.{fraction}.png")
+    assert [frame.image[0, 0] for frame in read_all(tmp_path)] == [0, 1, 2, 3]
+
+
+def test_a_glob_may_start_in_a_folder_with_brackets_in_its_name(tmp_path):
+    folder = write_images(tmp_path / "Garden [2024]", numbered(3))
+    assert len(read_all(folder / "in*[12].png")) == 2
+
+
+def test_a_jpeg_that_a_browser_named_jfif_is_a_frame(tmp_path):
+    write_images(tmp_path, numbered(3), "{}.jpg")
+    (tmp_path / "2.jpg").rename(tmp_path / "2.jfif")
+    assert len(read_all(tmp_path)) == 3

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 import tifffile
@@ -88,3 +89,21 @@ def test_a_huge_frame_is_refused_by_its_header(path):
             tiff.pages.first.tags[tag].overwrite(60_000)
     with pytest.raises(UserError, match="60000x60000, over the limit"):
         read_image(path)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_picture_is_turned_as_opencv_turns_it(path, orientation):
+    tifffile.imwrite(path, cube(3), photometric="rgb", extratags=[(274, "H", 1, orientation)])
+    np.testing.assert_array_equal(read_image(path), cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR))
+
+
+@pytest.mark.parametrize(("photometric", "bands"), [("separated", 4), ("cielab", 3), ("ycbcr", 3)])
+def test_other_colours_than_rgb_never_pass_for_bands(path, photometric, bands):
+    tifffile.imwrite(path, cube(bands), photometric=photometric)
+    with pytest.raises(UserError, match="save it as RGB"):
+        read_image(path)
+
+
+def test_jpeg_compression_gives_bgr(path):
+    tifffile.imwrite(path, np.full((16, 16, 3), (200, 100, 50), np.uint8), photometric="rgb", compression="jpeg")
+    np.testing.assert_allclose(read_image(path)[0, 0], (50, 100, 200), atol=2)
