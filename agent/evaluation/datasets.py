@@ -41,7 +41,7 @@ def find_sequences(
             for found in _found_under(root) if truth is None else [_Found(root, root, absolute(truth))]:
                 by_target.setdefault(found.home.resolve(), found)
         common = os.path.commonpath([found.home.parent for found in by_target.values()])
-        return [_pair(found, str(found.home.relative_to(common)), first_number) for found in by_target.values()]
+        return [_pair(found, _printable(found.home.relative_to(common)), first_number) for found in by_target.values()]
 
 
 def by_number(folder: Path) -> dict[int, Path]:
@@ -67,6 +67,11 @@ def explaining_os_errors() -> Iterator[None]:
         yield
     except OSError as cause:
         raise UserError(f"cannot read {cause.filename}: {cause.strerror}") from None
+
+
+def _printable(path: Path) -> str:
+    """A name from an old archive may hold bytes that are not UTF-8, which no table or page takes."""
+    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def _found_under(root: Path) -> list[_Found]:

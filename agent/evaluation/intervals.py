@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent.csv_file import SEPARATORS, Row, read_rows, read_text
+from agent.csv_file import SEPARATORS, Row, read_rows, read_text, ungrouped
 from agent.errors import UserError
 from algorithms.metrics import Interval
 
@@ -19,7 +19,7 @@ _TIME = re.compile(
 )
 _CLOCK_FORMAT = re.compile(r"(h+:)?m+:s+")
 _NOT_A_COMMENT = re.compile(r"#(n/a|[a-z/0]+[!?]|#+|[0-9]+)")  # A spreadsheet's errors, and numbered rows.
-_THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
+_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
 _FORMS = "write seconds such as 83.5, or 1:23.5, or 0:01:23.5"
 
 
@@ -27,6 +27,7 @@ def read_intervals(path: Path) -> list[Interval]:
     """The columns `start` and `end`, or the first two if there is no header. A header alone means no intervals."""
     text = unicodedata.normalize("NFKC", read_text(path, MAX_BYTES, "give a CSV file of intervals")).lower()
     rows, columns, width = _table(text, path)
+    doubtful = _doubtful_marks(rows, columns)
     intervals = []
     for line, cells in rows:
         where = f"{path}, line {line}"
@@ -34,8 +35,10 @@ def read_intervals(path: Path) -> list[Interval]:
             continue
         if any(cells[width:]) and all(map(str.isdigit, cells[min(columns) : min(columns) + 3])):
             raise UserError(f"{where} has more cells than the header; write decimals with a point, or quote them")
-        start, end = (cells[column] if column < len(cells) else "" for column in columns)
-        interval = Interval(_seconds(start, f"{where}: the start"), _seconds(end, f"{where}: the end"))
+        start, end = (ungrouped(cells[column]) if column < len(cells) else "" for column in columns)
+        interval = Interval(
+            _seconds(start, doubtful, f"{where}: the start"), _seconds(end, doubtful, f"{where}: the end")
+        )
         if interval.end < interval.start:
             raise UserError(f"{where}: the end {end} is before the start {start}; correct one of them")
         intervals.append(interval)
@@ -80,11 +83,20 @@ def _columns(cells: list[str]) -> tuple[int, int] | None:
     return None if start is None or end is None else (start, end)
 
 
-def _seconds(cell: str, what: str) -> float:
+def _doubtful_marks(rows: list[Row], columns: tuple[int, int]) -> str:
+    """What may mark thousands: the comma, and also the point if some time has a decimal comma."""
+    times = (ungrouped(cells[column]) for _, cells in rows for column in columns if column < len(cells))
+    return (
+        ",." if any("," in time and _TIME.fullmatch(time) and not _THOUSANDS.fullmatch(time) for time in times) else ","
+    )
+
+
+def _seconds(cell: str, doubtful: str, what: str) -> float:
     if not (match := _TIME.fullmatch(cell)):
         raise UserError(f"{what} {f'{cell[:40]!r} is not a time' if cell else 'is missing'}; {_FORMS}")
-    if _THOUSANDS.fullmatch(cell):
-        raise UserError(f"{what} {cell!r} could be {cell.replace(',', '')} or {cell.replace(',', '.')}; write that one")
+    if (grouped := _THOUSANDS.fullmatch(cell)) and grouped[1] in doubtful:
+        whole, decimal = cell.replace(grouped[1], ""), cell.replace(",", ".")
+        raise UserError(f"{what} {cell!r} could be {whole} or {decimal}0; write that one")
     hours, minutes, seconds = int(match[1] or 0), int(match[2] or 0), float(match[3].replace(",", "."))
     if (match[2] and seconds >= 60) or (match[1] and minutes >= 60):
         raise UserError(f"{what} {cell!r} has over 59 minutes or seconds; {_FORMS}")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from agent.csv_file import SEPARATORS, Row, read_rows, read_text
+from agent.csv_file import SEPARATORS, Row, read_rows, read_text, ungrouped
 from agent.errors import UserError
 from agent.parts.labels import (
     MAX_COORDINATE,
@@ -109,7 +109,7 @@ def _is_data(row: Row, header: _Header) -> bool:
 def _decimal_marks(rows: list[Row], header: _Header) -> set[str]:
     """The marks that some coordinate uses in a way that cannot be a mark of thousands, or else the point."""
     columns = [fields[axis] for fields in header.parts.values() for axis in "xy"]
-    values = (cells[column] for _, cells in rows for column in columns if column < len(cells))
+    values = (ungrouped(cells[column]) for _, cells in rows for column in columns if column < len(cells))
     plain = "".join(value for value in values if not _MAYBE_THOUSANDS.fullmatch(value))
     return {mark for mark in ".," if mark in plain} or {"."}
 
@@ -130,7 +130,7 @@ def _point(cells: list[str], columns: dict[str, int], marks: set[str], what: str
             raise UserError(f"{what} has the visibility {flag[:40]!r}; write 0 for hidden or 1 for visible")
         if not visible:
             return math.nan, math.nan
-    x, y = (_coordinate(cells[columns[axis]], marks, f"{what}_{axis}") for axis in "xy")
+    x, y = (_coordinate(ungrouped(cells[columns[axis]]), marks, f"{what}_{axis}") for axis in "xy")
     if math.isnan(x) != math.isnan(y):
         raise UserError(f"{what} has only one coordinate; give both, or write nan in both if it is hidden")
     if (x, y) in _PLACEHOLDERS:

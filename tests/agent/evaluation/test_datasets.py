@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import numpy as np
@@ -65,3 +66,8 @@ def test_a_folder_with_no_sequence_is_refused(folder, name, cause):
 def test_labels_that_would_be_scored_wrongly_are_refused(tmp_path, labels, cause):
     with pytest.raises(UserError, match=cause):
         read_truth(write_images(tmp_path, [labels.astype(np.uint8)], "gt.png") / "gt.png", (4, 4))
+
+
+def test_a_name_that_is_not_utf8_can_be_printed(folder):
+    renamed = folder.rename(folder.with_name(os.fsdecode(b"all\xe9e")))
+    assert [found.name for found in find_sequences([renamed])] == [r"all\xe9e"]

@@ -51,3 +51,14 @@ def test_files_as_people_save_them_give_the_same_intervals(read, text):
 def test_a_bad_file_is_refused_with_its_cause(read, text, message):
     with pytest.raises(UserError, match=message):
         read(text)
+
+
+def test_a_row_of_units_and_plain_marks_of_thousands_are_read(tmp_path):
+    (path := tmp_path / "a.csv").write_text("start;end\n(s);(s)\n1.300,5;1 400\n")
+    assert [(each.start, each.end) for each in read_intervals(path)] == [(1300.5, 1400)]
+
+
+def test_beside_decimal_commas_a_point_may_mark_thousands(tmp_path):
+    (path := tmp_path / "a.csv").write_text("start;end\n1,5;4\n1.400;1.500\n")
+    with pytest.raises(UserError, match=r"line 3.*could be 1400 or 1\.4000"):
+        read_intervals(path)

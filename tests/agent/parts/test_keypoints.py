@@ -173,3 +173,14 @@ def test_the_same_names_match_in_any_order_and_others_only_when_asked(read):
 )
 def test_mirror_pairs_come_from_the_names(names, expected):
     assert mirror_indices(names.split()) == expected
+
+
+@pytest.mark.parametrize("cell", ["1,300.5", "1.300,50", "1\u00a0300,5", "1'300.5"])
+def test_a_row_of_units_and_a_plain_mark_of_thousands_are_read(read, cell):
+    found = read(f'{HEADER},-,px,px,(px),[px]\nin/A.png,train,"{cell}",2,3,4')
+    assert [each.points.tolist() for each in found.objects] == [[[1300.5, 2], [3, 4]]]
+
+
+def test_a_mark_of_thousands_is_not_taken_for_a_decimal_mark_elsewhere(read):
+    with pytest.raises(UserError, match=r"could be 1400 or 1\.4000"):
+        read(HEADER + 'in/A.png,train,"1.300,5",1.400,3,4')
