@@ -24,7 +24,7 @@ _PART_SAMPLES, _PART_JITTER = 3, 0.8
 _BACKGROUND_SAMPLES, _HARD_SAMPLES = 40, 30
 _CLEARANCE = 2.5
 """Cells from a part within which nothing counts as background."""
-_BONE_SAMPLES, _WRONG_BONE_SAMPLES, _BONE_JITTER = 2, 4, 0.7
+_BONE_SAMPLES, _WRONG_BONE_SAMPLES, _BONE_JITTER = 2, 6, 0.7
 _WORKERS = 2
 
 
@@ -58,16 +58,16 @@ class Grower:
         forest = Forest.of(self.each(f"Growing {name}", grow, self.trees))
         return forest, self.each(f"Trying {name}", score, len(views.sheets))
 
-    def bone_forest(self, bones: Array, found: Sequence[Candidates]) -> Forest:
+    def bone_forest(self, bones: Array, longest: Array, found: Sequence[Candidates]) -> Forest:
         """Tells each bone from the others, and from the segments between wrong candidates."""
         views = self.views
         samples = [
-            _bone_samples(sheet, points, candidates, bones, self.rng)
+            _bone_samples(sheet, points, candidates, bones, longest, self.rng)
             for sheet, points, candidates in zip(views.sheets, views.points, found, strict=True)
         ]
         owners = np.repeat(np.arange(len(samples)), [len(labels) for _, labels in samples])
         descriptors, labels = (np.concatenate(column) for column in zip(*samples, strict=True))
-        trees = max(self.trees // 2, FOLDS)  # Each of these sees every segment, where a part's tree skips cells.
+        trees = max(self.trees // 4, FOLDS)  # Each of these sees every segment, where a part's tree skips cells.
         seeds = self.rng.spawn(trees)
 
         def grow(tree: int) -> Forest:
@@ -113,7 +113,7 @@ def _part_samples(views: Views, chosen: Array, suspects: Array, rng: np.random.G
 
 
 def _bone_samples(
-    sheet: Array, truth: Array, found: Candidates, bones: Array, rng: np.random.Generator
+    sheet: Array, truth: Array, found: Candidates, bones: Array, longest: Array, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     right = np.repeat(np.arange(len(bones)), _BONE_SAMPLES)
     ends = truth[bones[right]] + rng.normal(0, _BONE_JITTER, (len(right), 2, 2))
@@ -121,7 +121,8 @@ def _bone_samples(
     parts = np.repeat(bones, _WRONG_BONE_SAMPLES, axis=0)
     wrong = found.points[parts, (CANDIDATES * rng.random(parts.shape) ** 2).astype(int)]  # The best ones most often.
     misses = np.linalg.norm(wrong[:, None] - truth[bones], axis=3).max(axis=2)
-    wrong = wrong[~(misses < RIGHT_WITHIN).any(axis=1)]
+    is_near = np.linalg.norm(wrong[:, 0] - wrong[:, 1], axis=1) <= np.repeat(longest, _WRONG_BONE_SAMPLES)
+    wrong = wrong[is_near & ~(misses < RIGHT_WITHIN).any(axis=1)]
     segments = np.concatenate([ends[is_inside], wrong])
     labels = np.concatenate([right[is_inside], np.full(len(wrong), len(bones))])
     return describe_segments(sheet, segments[:, 0], segments[:, 1]), labels

@@ -23,7 +23,8 @@ EDGE_SHARES = (0.25, 0.125, 0.125, 0.0, 0.0, 0.0)
 
 _SUPPRESSION = 2.3
 _COLOUR_UNIT = 30.0
-_OVERLAP = 2.0
+_OVERLAP, _OVERLAP_COST = 2.0, 4.0
+"""Cells within which two parts claim the same evidence, and that feature's full size."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,13 +47,16 @@ class Candidates:
         """(parts, CANDIDATES), and NaN for an unused place or a hidden part."""
         return np.where(self.scores > 0, np.linalg.norm(self.points - truth[:, None], axis=2), np.nan)
 
-    def bone_scores(self, sheet: Bytes, bones: Array, forest: Forest, trees: slice = slice(None)) -> Floats:
-        """(bones, CANDIDATES, CANDIDATES): how much the picture between two candidates looks like their bone."""
+    def bone_scores(
+        self, sheet: Bytes, bones: Array, longest: Array, forest: Forest, trees: slice = slice(None)
+    ) -> Floats:
+        """(bones, CANDIDATES, CANDIDATES): how like their bone the picture is between two candidates. 0 if too long."""
         starts, ends = np.broadcast_arrays(self.points[bones[:, 0], :, None], self.points[bones[:, 1], None])
-        descriptors = describe_segments(sheet, starts.reshape(-1, 2), ends.reshape(-1, 2))
-        shares = forest.shares(descriptors, np.arange(len(descriptors)) * DESCRIPTOR, trees)
-        each = np.arange(len(bones))
-        return np.asarray(shares.reshape(*starts.shape[:3], -1)[each, :, :, each])
+        is_near = np.linalg.norm(ends - starts, axis=3) <= longest[:, None, None]
+        descriptors = describe_segments(sheet, starts[is_near], ends[is_near])
+        rows, scores = np.arange(len(descriptors)), np.zeros(is_near.shape, np.float32)
+        scores[is_near] = forest.shares(descriptors, rows * DESCRIPTOR, trees)[rows, np.nonzero(is_near)[0]]
+        return scores
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,17 +79,18 @@ class Measures:
         steps = points[second, None] - points[first, :, None]
         edges = np.zeros((*steps.shape[:3], len(EDGE_SHARES)), np.float32)
         if len(pairs):
-            rows = np.searchsorted(self._edge_numbers(pairs), self._edge_numbers(self.bones))
+            rows = np.searchsorted(edge_numbers(pairs, len(points)), edge_numbers(self.bones, len(points)))
             edges[rows, :, :, 0] = log_probability(
                 self.bone_calibration[:, None, None], log_score(bone_scores)[..., None]
             )
-        edges[..., 1 : 1 + GEOMETRY_TERMS] = geometry_terms(self.geometry, self._edge_numbers(pairs), steps)
+        edges[..., 1 : 1 + GEOMETRY_TERMS] = geometry_terms(self.geometry, edge_numbers(pairs, len(points)), steps)
         unlike = sum((band[second, None] - band[first, :, None]) ** 2 for band in np.moveaxis(found.colours, 2, 0))
         edges[..., -2] = -np.log1p(np.sqrt(unlike) / _COLOUR_UNIT)
-        edges[..., -1] = -4 / (1 + ((steps[..., 0] ** 2 + steps[..., 1] ** 2) / _OVERLAP**2) ** 2)
+        edges[..., -1] = -_OVERLAP_COST / (1 + ((steps[..., 0] ** 2 + steps[..., 1] ** 2) / _OVERLAP**2) ** 2)
         return Terms(nodes[..., None], edges, found.scores > 0)
 
-    def _edge_numbers(self, pairs: Array) -> Array:
-        """Where these pairs stand among the complete graph's."""
-        first, second = pairs.T
-        return np.asarray(first * (2 * len(self.bones) - 1 - first) // 2 + second - 1)
+
+def edge_numbers(pairs: Array, parts: int) -> Array:
+    """Where these pairs stand among the complete graph's."""
+    first, second = pairs.T
+    return np.asarray(first * (2 * parts - 3 - first) // 2 + second - 1)

@@ -11,10 +11,10 @@ from algorithms.arrays import Array, Floats, Image
 from algorithms.errors import ModelError
 from algorithms.graphical import Budget, solve
 from algorithms.parts.calibration import log_probability
-from algorithms.parts.candidates import CANDIDATES, GRAPHS, Candidates, Measures
+from algorithms.parts.candidates import CANDIDATES, GRAPHS, Candidates, Measures, edge_numbers
 from algorithms.parts.features import CELL, OBJECT_CELLS, as_colour, cell_channels
 from algorithms.parts.forest import Bytes
-from algorithms.parts.geometry import geometry_tables
+from algorithms.parts.geometry import geometry_tables, longest_lengths
 from algorithms.parts.graph import Terms
 from algorithms.parts.maps import REACH, new_sheet, part_maps
 from algorithms.parts.pose import Pose
@@ -45,6 +45,7 @@ class PartDetector:
         self._measures = Measures(
             learned.bones, learned.part_calibration, learned.bone_calibration, geometry_tables(learned.geometry)
         )
+        self._longest = longest_lengths(learned.geometry[edge_numbers(learned.bones, len(learned.parts))])
         self.parts = learned.parts
         self.bones = tuple((int(first), int(second)) for first, second in learned.bones)
 
@@ -149,7 +150,9 @@ class PartDetector:
             has_left = ~_is_allowed(within, points[..., 0], points[..., 1])
             points[has_left] = _pixels(np.rint(found.points[has_left]), shape / cells)
         points[found.scores == 0] = np.nan
-        return Scale(points, found, found.bone_scores(sheet, learned.bones, learned.bone_forest), is_last)
+        return Scale(
+            points, found, found.bone_scores(sheet, learned.bones, self._longest, learned.bone_forest), is_last
+        )
 
 
 def check_picture(image: Image) -> None:

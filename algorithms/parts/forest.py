@@ -196,16 +196,17 @@ def _add_leaves(nodes: Array, roots: Array, leaves: Bytes, values: Bytes, sites:
                 at[index], walking[index] = root, index
             count = len(batch) if nodes[root, _CHILD] >= 0 else 0
             while count:
-                kept = 0
                 for turn in range(count):
                     index = walking[turn]
                     node, site = at[index], batch[index]
                     first, second = nodes[node, _FIRST], nodes[node, _SECOND]
                     answer = np.int32(values[np.uint64(site + first)])
                     answer -= (first != second) * np.int32(values[np.uint64(site + second)])
-                    node = np.uint32(nodes[node, _CHILD] + (answer > nodes[node, _THRESHOLD]))
-                    at[index], walking[np.uint32(kept)] = node, index
-                    kept += nodes[node, _CHILD] >= 0
+                    at[index] = nodes[node, _CHILD] + (answer > nodes[node, _THRESHOLD])
+                kept = 0
+                for turn in range(count):  # Apart, so that no step waits for another's new node to load.
+                    index = walking[np.uint32(kept)] = walking[turn]
+                    kept += nodes[at[index], _CHILD] >= 0
                 count = kept
             for index in range(len(batch)):
                 leaf = np.uint32(~nodes[at[index], _CHILD])

@@ -10,6 +10,8 @@ LENGTH = Axis(2 * OBJECT_CELLS, 2 * OBJECT_CELLS, blur=0.8)
 ANGLE = Axis(2 * np.pi, 32, blur=0.8, is_circular=True)
 GEOMETRY_TERMS = 3
 
+_USUAL_SHARE = 0.988
+"""A histogram spreads its last hundredth evenly."""
 _JITTER, _COPIES = 1.0, 4
 """Candidates miss by about this many cells, so the examples are shaken by as much."""
 
@@ -30,6 +32,12 @@ def geometry_tables(joint: Floats) -> Floats:
     chances, ring = np.exp(joint), np.log(np.arange(LENGTH.bins, dtype=np.float32) + 0.5)[:, None]
     length, angle = (np.log(chances.sum(axis=axis, keepdims=True)) for axis in (2, 1))
     return np.stack(np.broadcast_arrays(length - ring, angle, joint - ring), axis=-1)
+
+
+def longest_lengths(joint: Floats) -> Array:
+    """(pairs,) in cells: lengths beyond these hardly occur."""
+    shorter = np.cumsum(np.exp(joint).sum(axis=2), axis=1) < _USUAL_SHARE
+    return np.asarray((shorter.sum(axis=1) + 1) * LENGTH.end / LENGTH.bins)
 
 
 def geometry_terms(tables: Floats, edges: Array, steps: Array) -> Floats:

@@ -10,9 +10,9 @@ from algorithms.errors import ModelError
 from algorithms.graphical import solve
 from algorithms.parts.appearance import Grower, Progress
 from algorithms.parts.calibration import fit_logistic, log_score
-from algorithms.parts.candidates import EDGE_SHARES, GRAPHS, RIGHT_WITHIN, Candidates, Measures
+from algorithms.parts.candidates import EDGE_SHARES, GRAPHS, RIGHT_WITHIN, Candidates, Measures, edge_numbers
 from algorithms.parts.detector import PartDetector, check_picture, confidence_inputs
-from algorithms.parts.geometry import fit_geometry, geometry_tables
+from algorithms.parts.geometry import fit_geometry, geometry_tables, longest_lengths
 from algorithms.parts.graph import Lesson, Weights, complete_pairs, heuristic_weights, learn_weights, soft_targets
 from algorithms.parts.maps import TILE, sheet_depth
 from algorithms.parts.pose import Example
@@ -48,7 +48,7 @@ def train(
     `mirror` gives the index of each part's mirror image. With it, pictures are also flipped, and left and right are
     learned as most examples show them, whichever way the object faces.
 
-    There are `stages` forests for the parts and one for the bones, each of `trees` trees (at least 3), whose nodes
+    There are `stages` forests of `trees` trees (at least 3) for the parts, and a quarter as many for the bones. Nodes
     keep the best of `tries` random tests. Each example is seen in up to `copies` shaken views. Learning the weights
     takes `steps` steps.
     """
@@ -86,14 +86,16 @@ def train(
     for stage in range(stages):
         forest, found = grower.part_stage(f"forest {stage + 1} of {stages}", found)
         forests.append(forest)
-    bone_forest = grower.bone_forest(bones, found)
+    geometry = fit_geometry(views.points[views.is_centred], complete_pairs(len(parts)), rng)
+    longest = longest_lengths(geometry[edge_numbers(bones, len(parts))])
+    bone_forest = grower.bone_forest(bones, longest, found)
 
     judged = np.flatnonzero(views.is_centred)
     judged = judged[np.argsort(views.folds[judged] != VALIDATION, kind="stable")][:_MOST_JUDGED]
     bone_scores = grower.each(
         "Trying the bones' forest",
         lambda at: found[judged[at]].bone_scores(
-            views.sheets[judged[at]], bones, bone_forest, views.unseen_trees(judged[at])
+            views.sheets[judged[at]], bones, longest, bone_forest, views.unseen_trees(judged[at])
         ),
         len(judged),
     )
@@ -110,7 +112,7 @@ def train(
         bones=bones,
         part_calibration=school.measures.part_calibration,
         bone_calibration=school.measures.bone_calibration,
-        geometry=fit_geometry(views.points[views.is_centred], complete_pairs(len(parts)), rng),
+        geometry=geometry,
         weights=weights,
         confidence=school.confidence(weights["complete", "learned"]),
     )
