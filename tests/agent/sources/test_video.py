@@ -1,4 +1,5 @@
 import struct
+import time
 import wave
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 
 from agent.errors import UserError
-from agent.sources import open_source
+from agent.sources import open_source, pictures
 from tests.agent.recordings import cut, read_all, square_images, write_video
 
 IMAGES = square_images()
@@ -155,10 +156,18 @@ def test_an_avi_that_was_written_to_a_pipe_is_whole(tmp_path):
         assert (source.length, len(list(source))) == (None, 40)
 
 
-def test_threads_may_ask_for_full_pictures_at_once(tmp_path):
-    path = write_video(tmp_path / "a.mp4", square_images(count=4, size=(640, 480), arrives=0))
-    whole = read_all(path)
-    frames = read_all(path, working_size=lambda *_: (64, 48))
+def test_threads_that_want_a_full_picture_take_turns_at_the_scaler(tmp_path, monkeypatch):
+    class ExclusiveReformatter:
+        users = 0
+
+        def reformat(self, *arguments, **options):
+            self.users += 1
+            time.sleep(0.01)
+            assert self.users == 1
+            self.users -= 1
+            return av.video.reformatter.VideoReformatter().reformat(*arguments, **options)
+
+    monkeypatch.setattr(pictures, "VideoReformatter", ExclusiveReformatter)
+    (frame,) = read_all(write_video(tmp_path / "a.mp4", IMAGES[20:21]), working_size=lambda *_: (24, 16))
     with ThreadPoolExecutor(4) as pool:
-        pictures = pool.map(lambda index: frames[index // 25].full_image(), range(100))
-        assert all(np.array_equal(picture, whole[index // 25].image) for index, picture in enumerate(pictures))
+        assert all(difference(image, IMAGES[20]) < 5 for image in pool.map(lambda _: frame.full_image(), range(4)))
