@@ -13,6 +13,8 @@ from agent.errors import UserError
 from algorithms.arrays import Array, Image, Mask
 from algorithms.background import Segmenter, create
 
+MAX_SPEC_CHARACTERS = 1000
+
 _SHADOW = 127
 """OpenCV's subtractors mark shadows with this value, and a shadow is not foreground."""
 
@@ -30,6 +32,8 @@ def build_model(spec: str) -> Segmenter:
 
 def parse_model(spec: str) -> tuple[str, dict[str, object]]:
     """The name, and the parameters that are written out."""
+    if len(spec) > MAX_SPEC_CHARACTERS:
+        raise UserError(f"a model or method may take {MAX_SPEC_CHARACTERS:,} characters, and this has {len(spec):,}")
     name, *assignments = (part.strip() for part in spec.split(","))
     return name, dict(_parse_parameter(assignment, spec) for assignment in assignments)
 
@@ -37,12 +41,12 @@ def parse_model(spec: str) -> tuple[str, dict[str, object]]:
 def _parse_parameter(assignment: str, spec: str) -> tuple[str, object]:
     key, _, text = (part.strip() for part in assignment.partition("="))
     if not key.isidentifier() or not text:
-        raise UserError(f"cannot read '{assignment}' in model '{spec}'; write parameters as in ostd,rank=5")
+        raise UserError(f"cannot read '{assignment}' in '{spec}'; after the name, write each parameter as ,KEY=VALUE")
     if text.lower() in ("true", "false"):
         return key, text.lower() == "true"
     try:
         return key, ast.literal_eval(text)
-    except (ValueError, SyntaxError):
+    except (ValueError, SyntaxError, TypeError, OverflowError, MemoryError, RecursionError):
         return key, text
 
 

@@ -29,6 +29,6 @@ class DetectionSettings(Table):
     lines: Lines = Field(default_factory=dict, description="Lines whose crossings are counted.")
     ignore: Polygons = Field(default_factory=dict, description="Regions in which nothing is foreground.")
     privacy: Polygons = Field(default_factory=dict, description="Regions blanked before anything looks at a frame.")
-    store_mb: float = Field(default=0.0, ge=0, description="Megabytes of events to keep for replay. 0 keeps none.")
+    store_mb: float = Field(default=0.0, ge=0, le=1e9, description="Megabytes of events to keep. 0 keeps none.")
     parts_model: str | None = Field(default=None, description="A file from `parts train`, to find each object's pose.")
     parts_budget: float = Field(default=0.25, ge=0.001, le=1, description="The share of a core that poses may take.")

@@ -1,6 +1,7 @@
 """Settings from a file and the command line, with mistakes explained."""
 
 import difflib
+import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,6 +22,13 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
+MAX_FILE_BYTES = 1_000_000
+MAX_KEY_PARTS = 32
+
+_MAX_PROBLEMS = 10
+_MAX_SHOWN_KEY = 80
+# The TOML reader's time and memory grow with the square of a dotted key's parts.
+_DEEP_KEY = re.compile(rf"""(?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){{{MAX_KEY_PARTS}}}""")
 _TableT = TypeVar("_TableT", bound=Table)
 
 
@@ -29,13 +37,23 @@ def load_settings(path: Path | None) -> Settings:
     if path is None:
         return Settings()
     try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_BYTES + 1)
+        if len(text.encode()) > MAX_FILE_BYTES:
+            raise UserError(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes; is it the settings file?")
+        if _DEEP_KEY.search(text):
+            raise UserError(f"{path} has a name of over {MAX_KEY_PARTS} dotted parts, which no setting has")
+        tables = tomllib.loads(text)
     except OSError as error:
         raise UserError(f"cannot read the settings file {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise UserError(f'{path} is not valid TOML: {error}. Write name = "text" or name = 1.5, once each') from None
+    except RecursionError:
+        raise UserError(f"{path} nests lists or tables far deeper than any setting; check its brackets") from None
+    except ValueError:
+        raise UserError(f"{path} has a number with thousands of digits, which no setting takes") from None
     return _validate(Settings, tables, str(path))
 
 
@@ -92,12 +110,20 @@ def _validate(table: type[_TableT], tables: dict[str, Any], origin: str) -> _Tab
         return table.model_validate(tables)
     except ValidationError as error:
         # Values stay out of the message, since any of them could be a misplaced password.
-        problems = dict.fromkeys(_explain(problem) for problem in error.errors(include_input=False))
+        found = error.errors(include_url=False, include_context=False, include_input=False)
+        problems = list(dict.fromkeys(map(_explain, found[:_MAX_PROBLEMS])))
+        if len(found) > _MAX_PROBLEMS:
+            problems.append(f"and {len(found) - _MAX_PROBLEMS:,} more")
         raise UserError(f"in {origin}: {'; '.join(problems)}") from None
 
 
+def _shown(key: object) -> str:
+    """A URL in the place of a name may hold a password."""
+    return "(a URL)" if re.search("@|://", text := str(key)) else text[:_MAX_SHOWN_KEY]
+
+
 def _explain(problem: ErrorDetails) -> str:
-    path = [str(part) for part in problem["loc"] if part != "[key]"]
+    path = [_shown(part) for part in problem["loc"] if part != "[key]"]
     if problem["type"] == "extra_forbidden":
         tables: dict[str, type[Table]] = {"mqtt": MqttSettings, "detection": DetectionSettings}
         by_depth: dict[int, type[Table]] = {3: CameraSettings, 5: LayerSettings}

@@ -35,7 +35,9 @@ class MqttSettings(Table):
     @field_validator("broker", mode="before")
     @classmethod
     def _parse_url(cls, url: object) -> object:
-        return url if url is None or isinstance(url, BrokerAddress) else BrokerAddress.parse(str(url))
+        if url is None or isinstance(url, BrokerAddress):
+            return url
+        return BrokerAddress.parse(url if isinstance(url, str) else "")
 
     @model_validator(mode="after")
     def _check_security(self) -> "MqttSettings":

@@ -10,6 +10,8 @@ from agent.config.mqtt import MqttSettings
 from agent.config.names import Name
 from agent.config.table import Table
 
+MAX_CAMERAS = 64
+
 
 class Settings(Table):
     """The whole settings file."""
@@ -19,6 +21,13 @@ class Settings(Table):
     mqtt: MqttSettings = Field(default_factory=MqttSettings)
     detection: DetectionSettings = Field(default_factory=DetectionSettings)
     cameras: dict[Name, CameraSettings] = Field(default_factory=dict)
+
+    @field_validator("cameras", mode="before")
+    @classmethod
+    def _count_cameras(cls, cameras: object) -> object:
+        if isinstance(cameras, dict) and len(cameras) > MAX_CAMERAS:
+            raise ValueError(f"one daemon takes {MAX_CAMERAS}, not {len(cameras):,}; share them among several")
+        return cameras
 
     @field_validator("cameras")
     @classmethod

@@ -63,7 +63,9 @@ def pose_seconds(detector: "PartDetector") -> float:
 
 
 def _model_files(cameras: Mapping[str, DetectionSettings]) -> dict[str, Path]:
-    return {name: Path(each.parts_model).expanduser().resolve() for name, each in cameras.items() if each.parts_model}
+    named = {name: each.parts_model for name, each in cameras.items() if each.parts_model}
+    # Unlike Path's methods, these raise nothing for an unknown user or a loop of links.
+    return {name: Path(os.path.realpath(os.path.expanduser(path))) for name, path in named.items()}  # noqa: PTH111
 
 
 def _ready_detector(path: Path) -> "PartDetector":

@@ -55,7 +55,7 @@ def test_an_opencv_subtractor_works_as_it_is_and_its_shadows_are_background():
     ("spec", "cause"),
     [
         ("best", "unknown model 'best'"),
-        ("ostd,rank", "as in ostd,rank=5"),
+        ("ostd,rank", "as ,KEY=VALUE"),
         ("ostd,rnak=5", "no parameter 'rnak'"),
         ("ostd,rank=five", "rank"),
         ("absent.module:make", "No module named 'absent'"),

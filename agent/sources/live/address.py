@@ -40,6 +40,11 @@ def parse_address(spec: str, password_file: str | None) -> StreamAddress:
         if not user and _PLACEHOLDER not in rest:
             raise UserError(f"password_file needs a user, as in rtsp://admin@HOST/, or {_PLACEHOLDER} in the path")
         password = read_secret(password_file)
-        rest = rest.replace(_PLACEHOLDER, quote(password, safe=""))
-    login = f"{quote(user, safe='')}:{quote(password, safe='')}@" if login else ""
+        rest = rest.replace(_PLACEHOLDER, _escaped(password))
+    login = f"{_escaped(user)}:{_escaped(password)}@" if login else ""
     return StreamAddress(scheme, f"{scheme}://{parts['host']}", f"{scheme}://{login}{parts['host']}{rest}")
+
+
+def _escaped(text: str) -> str:
+    """A command line that is not UTF-8 keeps its bytes."""
+    return quote(text, safe="", errors="surrogateescape")
