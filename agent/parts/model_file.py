@@ -3,14 +3,12 @@
 import os
 import tempfile
 import zipfile
-import zlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from tokenize import TokenError
 
 import numpy as np
 
+from agent.archives import DAMAGE, entry_names, read_entry, unpacked_bytes
 from agent.errors import UserError
 from algorithms.arrays import Array
 from algorithms.errors import ModelError
@@ -21,7 +19,6 @@ MAX_BYTES = 512 * 2**20
 """Of the file, and of its arrays once unpacked."""
 
 _VERSION_ENTRY, _SCALE_ENTRY, _DETECTOR_PREFIX = "stillwatch_parts_version", "picture_scale", "detector/"
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, MemoryError, SyntaxError, TokenError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,21 +75,12 @@ def _read_entries(path: Path) -> dict[str, Array]:
             with zipfile.ZipFile(file) as archive:
                 if f"{_VERSION_ENTRY}.npy" not in archive.namelist():
                     raise _not_a_model(path)
-                _check_size(path, sum(entry.file_size for entry in archive.infolist()))
-                return {name.removesuffix(".npy"): _read_array(archive, name) for name in archive.namelist()}
+                _check_size(path, unpacked_bytes(archive))
+                return {name: read_entry(archive, name) for name in entry_names(archive)}
     except OSError as cause:
         raise UserError(f"cannot read {path}: {cause.strerror or cause}") from None
-    except _DAMAGE:
+    except DAMAGE:
         raise _damaged(path) from None
-
-
-def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
-    read: Callable[..., Array] = np.lib.format.read_array  # Untyped in the NumPy of Python 3.10.
-    with archive.open(name) as entry:
-        array = read(entry, allow_pickle=False)
-        if entry.read(1):  # The checksum is only compared at the entry's end.
-            raise zipfile.BadZipFile
-    return array
 
 
 def _check_size(path: Path, size: int) -> None:

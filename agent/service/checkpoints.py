@@ -7,17 +7,17 @@ import re
 import threading
 import time
 import zipfile
-import zlib
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
+from agent.archives import DAMAGE, entry_names, read_entry, unpacked_bytes
 from agent.config import DetectionSettings
 from agent.pipeline import Pipeline
 from agent.pipeline.blanking import privacy_fingerprint
-from agent.sources import Frame
+from agent.sources import Frame, Size
 from algorithms.background import ModelError, State
 
 logger = logging.getLogger(__name__)
@@ -27,8 +27,6 @@ FIRST_AFTER_SECONDS = 600.0
 INTERVAL_SECONDS = 3600.0
 MAX_AGE_SECONDS = 24 * 3600.0
 
-_MAX_BYTES = 2**31
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, RuntimeError, MemoryError)
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 
 
@@ -57,8 +55,8 @@ class Checkpoints:
         try:
             state = self._read()
             try:
-                pipeline.restore(state, frame.size)
-            except ValueError:
+                restore_state(pipeline, state, frame.size)
+            except DAMAGE:
                 pipeline.relearn()  # Some parts may have taken their share already.
                 raise
         except (FileNotFoundError, NotADirectoryError):
@@ -67,7 +65,7 @@ class Checkpoints:
             self._set_aside(str(cause.strerror))
         except ValueError as cause:
             self._set_aside(str(cause))
-        except _DAMAGE:
+        except DAMAGE:
             self._set_aside("it is damaged")
         else:
             logger.info("%s: carrying on from its checkpoint", self._camera)
@@ -103,17 +101,17 @@ class Checkpoints:
 
     def _read(self) -> State:
         with zipfile.ZipFile(self._path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > _MAX_BYTES or archive.testzip():
+            if unpacked_bytes(archive) > self._path.stat().st_size:  # It is written without compression.
                 raise zipfile.BadZipFile
-        with np.load(self._path, allow_pickle=False) as entries:
-            if (version := int(entries["version"])) != VERSION:
-                raise ValueError(f"it has version {version}, not {VERSION}")
-            if (str(entries["origin"]), str(entries["layout"])) != (self._origin, self._layout):
-                raise ValueError("it is from another source, model or size")
-            # A time in the future is no fault: the clock of a Pi is behind until the network sets it.
-            if time.time() - float(entries["written"]) > MAX_AGE_SECONDS:
-                raise ValueError("it is more than a day old")
-            return dict(entries)
+            entries = {name: read_entry(archive, name) for name in entry_names(archive)}
+        if (version := int(entries["version"])) != VERSION:
+            raise ValueError(f"it has version {version}, not {VERSION}")
+        if (str(entries["origin"]), str(entries["layout"])) != (self._origin, self._layout):
+            raise ValueError("it is from another source, model or size")
+        # A time in the future is no fault: the clock of a Pi is behind until the network sets it.
+        if time.time() - float(entries["written"]) > MAX_AGE_SECONDS:
+            raise ValueError("it is more than a day old")
+        return entries
 
     def _write(self, entries: State) -> None:
         unfinished = self._path.with_suffix(".part")
@@ -133,6 +131,14 @@ class Checkpoints:
         logger.warning("%s: learning afresh; its checkpoint is set aside (%s)", self._camera, reason)
         with suppress(OSError):
             self._path.replace(self._path.with_suffix(".rejected"))
+
+
+def restore_state(pipeline: Pipeline, state: State, source_size: Size) -> None:
+    """A model allocates for the shape that its state claims, so that claim is checked first."""
+    height_and_width = pipeline.working_size(*source_size)[::-1]
+    if not np.array_equal(state.get("model.shape", height_and_width)[:2], height_and_width):
+        raise ValueError("it was learned at another size")
+    pipeline.restore(state, source_size)
 
 
 def forget_other_cameras(directory: Path, cameras: Collection[str]) -> None:

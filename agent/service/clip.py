@@ -1,9 +1,9 @@
 """A stored event: a NumPy archive of a header, the pipeline's state before the lead-in, and the working frames."""
 
 import logging
+import math
 import zipfile
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -13,9 +13,11 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
+from agent.archives import DAMAGE, entry_names, read_entry, unpacked_bytes
 from agent.config import DetectionSettings, revise
 from agent.errors import UserError
 from agent.pipeline import Pipeline
+from agent.service.checkpoints import restore_state
 from agent.sources import Frame, Source
 from agent.sources.frame import check_size
 from algorithms.arrays import Array
@@ -56,10 +58,14 @@ class Clip(Source):
         self._path, self.files = path, (path,)
         with self._reading():
             self._archive = zipfile.ZipFile(path)
-            self._names = [name.removesuffix(".npy") for name in self._archive.namelist()]
+            self._names = entry_names(self._archive)
             self._header = Header.model_validate_json(str(self._read("header")))
             stamps = [(name, *name.split("/")[1:]) for name in self._names if name.startswith("frame/")]
             self._frames = [(name, int(index), float(t)) for name, index, t in stamps]
+            if unpacked_bytes(self._archive, "state/") > _MAX_ENTRY_BYTES:
+                raise ValueError("state")
+            if not all(math.isfinite(t) for _, _, t in self._frames):
+                raise ValueError("time")
         check_size(path, *self._header.size)
         self.length = len(self._frames)
         times = [t for _, _, t in self._frames[:_FRAMES_FOR_RATE]]
@@ -78,8 +84,8 @@ class Clip(Source):
         with self._reading():
             state = {name.removeprefix("state/"): self._read(name) for name in self._names if name.startswith("state/")}
         try:
-            pipeline.restore(state, self._header.size)
-        except ValueError as cause:
+            restore_state(pipeline, state, self._header.size)
+        except DAMAGE as cause:
             logger.warning("The model learns from the lead-in alone (%s)", cause)
         return pipeline
 
@@ -88,6 +94,8 @@ class Clip(Source):
         for name, index, t in self._frames:
             with self._reading():
                 image = self._read(name)
+                if image.ndim not in (2, 3) or not image.size or image.dtype.kind not in "uf":
+                    raise ValueError(name)
             yield Frame(image, t, index, size, partial(cv2.resize, image, size, interpolation=cv2.INTER_NEAREST_EXACT))
 
     def close(self) -> None:
@@ -96,9 +104,7 @@ class Clip(Source):
     def _read(self, name: str) -> Array:
         if self._archive.getinfo(f"{name}.npy").file_size > _MAX_ENTRY_BYTES:
             raise ValueError(name)
-        with self._archive.open(f"{name}.npy") as entry:
-            read: Callable[..., Array] = np.lib.format.read_array  # Untyped in the NumPy of Python 3.10.
-            return read(entry, allow_pickle=False)
+        return read_entry(self._archive, name)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -106,7 +112,7 @@ class Clip(Source):
             yield
         except OSError as cause:
             raise UserError(f"cannot read {self._path}: {cause.strerror}") from None
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, MemoryError):
+        except DAMAGE:
             raise UserError(
                 f"{self._path} is damaged, or is not a stored event of version 1; copy it again, or upgrade stillwatch"
             ) from None

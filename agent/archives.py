@@ -1,0 +1,36 @@
+"""Arrays out of NumPy archives that may be damaged."""
+
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable
+from tokenize import TokenError
+
+import numpy as np
+
+from algorithms.arrays import Array
+
+DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError),
+    *(SyntaxError, TokenError, MemoryError),  # NumPy reads an entry's header as Python.
+    *(LookupError, TypeError, ValueError, OverflowError),
+)
+"""What a damaged archive raises, while it is read or when its values are used."""
+
+
+def read_entry(archive: zipfile.ZipFile, name: str) -> Array:
+    """The array in `name`.npy, under a right checksum and without pickle."""
+    read: Callable[..., Array] = np.lib.format.read_array  # Untyped in the NumPy of Python 3.10.
+    with archive.open(f"{name}.npy") as entry:
+        array = read(entry, allow_pickle=False)
+        if entry.read(1):  # The checksum is only compared at the entry's end.
+            raise zipfile.BadZipFile
+    return array
+
+
+def entry_names(archive: zipfile.ZipFile) -> list[str]:
+    return [name.removesuffix(".npy") for name in archive.namelist()]
+
+
+def unpacked_bytes(archive: zipfile.ZipFile, prefix: str = "") -> int:
+    return sum(entry.file_size for entry in archive.infolist() if entry.filename.startswith(prefix))
