@@ -1,4 +1,4 @@
-"""Keeps a second agent out of a state directory that is in use."""
+"""Keeps a state directory sound: a second agent stays out, and no file is left half written."""
 
 import fcntl
 import logging
@@ -33,3 +33,13 @@ def lock_state_directory(folder: Path) -> Iterator[None]:
         except OSError as cause:
             logger.warning("Cannot lock the state directory %s: %s", folder, cause.strerror)
         yield
+
+
+def replace_text(path: Path, text: str) -> None:
+    """A power cut leaves the old text or the new."""
+    unfinished = path.with_suffix(".part")
+    with unfinished.open("w", encoding="utf-8") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    unfinished.replace(path)

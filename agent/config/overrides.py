@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from agent.config.cameras import CameraSettings
 from agent.config.detection import DetectionSettings
 from agent.config.loading import revise
 from agent.errors import UserError
+from agent.state_directory import replace_text
 
 logger = logging.getLogger(__name__)
 
@@ -79,12 +79,7 @@ class Overrides:
         """Store a `to_json()`. This waits for the disk, and needs no lock if one thread does all writing."""
         if self._path is None or text == self._stored:
             return
-        unfinished = self._path.with_suffix(".part")
-        with unfinished.open("w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.replace(self._path)
+        replace_text(self._path, text)
         self._stored = text
 
     def _load(self) -> None:
@@ -104,6 +99,17 @@ class Overrides:
         for name, key, value in found:
             self.set(name, key, value)
         self._stored = text
+
+
+def set_commands_aside(folder: Path) -> None:
+    """Once commands are off, what they set must not come back with them. Zones that were drawn are not lost."""
+    path = folder / FILE_NAME
+    try:
+        if path.exists():
+            aside = path.replace(path.with_suffix(".off"))
+            logger.info("Commands are off, so what they had set is set aside as %s", aside)
+    except OSError as cause:
+        logger.warning("Cannot set %s aside (%s), so it counts again once commands are on", path, cause.strerror)
 
 
 def _value_in(settings: DetectionSettings, key: str) -> object:

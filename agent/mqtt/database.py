@@ -1,17 +1,20 @@
 """The outbox on disk."""
 
+import math
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from agent.mqtt.clock import Moment
 from agent.mqtt.letters import PICTURE, Letter, without_mask
-from agent.mqtt.topics import Delivery, Topic
+from agent.mqtt.topics import Delivery, Topic, is_topic_name
 
 FILE_NAME = "outbox.sqlite"
+DAMAGED_NAME = "outbox.damaged"
 VERSION = 1
 
 _SCHEMA = f"""
@@ -24,6 +27,7 @@ CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
+_ROW_TYPES = (str, str, str | None, str, str, str, int, str, float, float, int)
 _SETUP = """
 PRAGMA locking_mode = EXCLUSIVE; -- Spares the shared-memory file, which a full disk has no room for.
 PRAGMA secure_delete = FAST;
@@ -64,14 +68,14 @@ class Database:
                 " FROM letters ORDER BY rowid"
             )
             letters = []
-            for key, name, camera, kind, event, privacy, size, *queued in rows:
+            for key, name, camera, kind, event, privacy, size, *queued in map(_checked, rows):
                 topic = Topic(name, Delivery.PICTURE if kind == PICTURE else Delivery.EVENT, camera)
                 letters.append(Letter(key, topic, kind, event, privacy, Moment(*queued), size, None))
             return letters, dict(link.execute("SELECT name, value FROM facts"))
 
     def payload(self, key: str) -> bytes | None:
         with self._opened() as link:
-            row = link.execute("SELECT payload FROM letters WHERE key = ?", (key,)).fetchone()
+            row = link.execute("SELECT CAST(payload AS BLOB) FROM letters WHERE key = ?", (key,)).fetchone()
             return row[0] if row else None
 
     def write(self, changes: Changes) -> None:
@@ -102,10 +106,10 @@ class Database:
         with self._lock:
             try:
                 yield self._link or self._open()
-            except (sqlite3.Error, OSError) as cause:
+            except (sqlite3.Error, OSError, UnicodeDecodeError) as cause:
                 self._close()
-                # SQLite's errors for damage are the only ones that have no subclass.
-                if type(cause) is sqlite3.DatabaseError:
+                # SQLite's errors for damage are the only ones that have no subclass. They may quote the damage.
+                if type(cause) in (sqlite3.DatabaseError, UnicodeDecodeError):
                     raise StorageError(f"{cause}; {self._set_aside()}") from None
                 raise StorageError(cause.strerror if isinstance(cause, OSError) else str(cause)) from None
 
@@ -114,6 +118,7 @@ class Database:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.touch(0o600)
         link = self._link = sqlite3.connect(self.path, timeout=0, check_same_thread=False)
+        link.text_factory = lambda text: text.decode(errors="replace")
         link.executescript(_SETUP)
         (version,) = link.execute("PRAGMA user_version").fetchone()
         if version not in (0, VERSION):
@@ -131,11 +136,19 @@ class Database:
 
     def _set_aside(self) -> str:
         try:
-            aside = self.path.replace(self.path.with_suffix(".damaged"))
+            aside = self.path.replace(self.path.with_name(DAMAGED_NAME))
             Path(f"{self.path}-wal").unlink(missing_ok=True)
         except OSError as cause:
             return f"it cannot be set aside: {cause.strerror}"
         return f"it was set aside as {aside.name}"
+
+
+def _checked(row: tuple[Any, ...]) -> tuple[Any, ...]:
+    """SQLite notices damage to its structure, but not to a value."""
+    is_typed = all(map(isinstance, row, _ROW_TYPES))
+    if not (is_typed and is_topic_name(row[1]) and all(math.isfinite(it) for it in row if isinstance(it, float))):
+        raise sqlite3.DatabaseError("a stored message is damaged")
+    return row
 
 
 def _erase_views(link: sqlite3.Connection, privacy: Mapping[str, str]) -> None:
@@ -145,6 +158,6 @@ def _erase_views(link: sqlite3.Connection, privacy: Mapping[str, str]) -> None:
             which = "camera = ? AND privacy = ?"
             link.execute(f"DELETE FROM letters WHERE {which} AND kind = ?", (camera, stored, PICTURE))
             link.execute(
-                f"UPDATE letters SET payload = without_mask(payload), privacy = ? WHERE {which}",
+                f"UPDATE letters SET payload = without_mask(CAST(payload AS BLOB)), privacy = ? WHERE {which}",
                 (current, camera, stored),
             )

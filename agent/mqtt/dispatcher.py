@@ -42,7 +42,9 @@ class Dispatcher:
         self._states = RetainedStates(outbox)
         self._live: dict[Topic, bytes] = {}
         self._privacy: Mapping[str, str] = {}
-        self._fleeting: deque[tuple[float, Topic, bytes]] = deque(maxlen=MAX_FLEETING)
+        self._fleeting: dict[Delivery, deque[tuple[float, Topic, bytes]]] = {
+            delivery: deque(maxlen=MAX_FLEETING) for delivery in (Delivery.FLEETING, Delivery.REPLY)
+        }
         self._link: Link | None = None
         self._held: dict[Topic, float] = {}
         self._warned: set[Topic] = set()
@@ -86,8 +88,8 @@ class Dispatcher:
                 self._states.set(topic, payload)
             elif topic.delivery is Delivery.LIVE:
                 self._live[topic] = payload
-            elif topic.delivery is Delivery.FLEETING:
-                self._fleeting.append((time.monotonic() + FLEETING_SECONDS, topic, payload))
+            elif topic.delivery in self._fleeting:
+                self._fleeting[topic.delivery].append((time.monotonic() + FLEETING_SECONDS, topic, payload))
             else:
                 self._outbox.put(topic, payload)
                 self._report_health()
@@ -168,7 +170,7 @@ class Dispatcher:
 
     def _next_state(self) -> _Job | None:
         link, topic = self._usable_link(), self._due_state()
-        if link and not topic and self._fleeting:
+        if link and not topic and any(self._fleeting.values()):
             return partial(self._send_fleeting, link)
         return partial(self._send_state, link, topic, self._states.unsent[topic]) if link and topic else None
 
@@ -204,7 +206,7 @@ class Dispatcher:
 
     def _send_fleeting(self, link: Link) -> None:
         with self._changed:
-            deadline, topic, payload = self._fleeting.popleft()
+            deadline, topic, payload = next(filter(None, self._fleeting.values())).popleft()
         if time.monotonic() < deadline:
             link.urgent.send(topic, payload)
 

@@ -9,6 +9,7 @@ from paho.mqtt.client import MQTTMessage
 from agent.config import DetectionSettings, MqttSettings
 from agent.messages import ALARM_TYPES
 from agent.mqtt.commands import RateLimit
+from agent.mqtt.facts import read_fact
 from agent.mqtt.publisher import Publisher
 from agent.mqtt.topics import CameraTopics, Delivery, DeviceTopics, Topic
 
@@ -39,7 +40,7 @@ class Discovery:
 
     def announcements(self, cameras: Mapping[str, DetectionSettings]) -> dict[Topic, str]:
         """A component with nothing but a platform is deleted. It stays listed, as a message may be overtaken."""
-        before = json.loads(self._publisher.recall(_FACT) or "{}")
+        before = read_fact(self._publisher.recall(_FACT), dict[str, dict[str, str]])
         messages, listed = {}, {}
         for name, camera in cameras.items():
             topics = CameraTopics(self._topics, name)

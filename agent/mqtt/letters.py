@@ -1,6 +1,7 @@
 """Events and pictures that wait for the broker, and the edits that waiting makes to an event."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -37,8 +38,17 @@ def provisional_end(event: dict[str, Any]) -> bytes:
     return _encode(event | ending | {"zones": [], "objects": [], "crossings": [], "mask": None})
 
 
+def is_event(payload: bytes) -> bool:
+    """SQLite keeps no checksums, so what comes back from the disk may not be what was stored."""
+    try:
+        return isinstance(json.loads(payload), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
 def without_mask(payload: bytes) -> bytes:
-    return _encode(json.loads(payload) | {"mask": None})
+    """Nothing is left of a damaged event, since its mask cannot be told from the rest."""
+    return _encode(json.loads(payload) | {"mask": None}) if is_event(payload) else b""
 
 
 def as_sent(payload: bytes, queued: Moment, now: Moment, limit: int) -> bytes:
@@ -49,8 +59,9 @@ def as_sent(payload: bytes, queued: Moment, now: Moment, limit: int) -> bytes:
     if not queued.is_credible(now):
         event["clock"] = "unset"
     elif (step := queued.step(now)) and event.get("time"):
-        stamped = datetime.fromisoformat(event["time"].replace("Z", "+00:00"))
-        event |= {"time": format_time(stamped + timedelta(seconds=step)), "clock": "corrected"}
+        with suppress(ValueError, OverflowError):  # A damaged time must not hold up the queue.
+            stamped = datetime.fromisoformat(str(event["time"]).replace("Z", "+00:00"))
+            event |= {"time": format_time(stamped + timedelta(seconds=step)), "clock": "corrected"}
     omissions: list[dict[str, Any]] = [{}, {"mask": None}, {"objects": [], "crossings": []}]
     for omission in omissions:
         event |= omission

@@ -10,7 +10,7 @@ from pathlib import Path
 from agent.mqtt.backlog import Backlog
 from agent.mqtt.clock import Moment
 from agent.mqtt.database import Changes, Database, StorageError
-from agent.mqtt.letters import PICTURE, PROVISIONAL, Letter, provisional_end, without_mask
+from agent.mqtt.letters import PICTURE, PROVISIONAL, Letter, is_event, provisional_end, without_mask
 from agent.mqtt.topics import Delivery, Topic
 
 logger = logging.getLogger(__name__)
@@ -26,6 +26,7 @@ class Outbox:
     """
 
     def __init__(self, folder: Path | None, capacity: int, privacy: Mapping[str, str]) -> None:
+        self.folder = folder
         self.dropped = 0
         self.problem: str | None = None
         """Why the disk cannot be used, while it cannot."""
@@ -90,6 +91,8 @@ class Outbox:
             payload = letter.payload
         if payload is None and self._database is not None:
             payload = self._database.payload(letter.key)
+            if payload is not None and letter.kind != PICTURE and not is_event(payload):
+                payload = None
         if payload is None:
             self.remove(letter, is_lost=True)
             return None
@@ -141,6 +144,14 @@ class Outbox:
         self.sync()
         if self._database is not None:
             self._database.close()
+
+    def reopen(self, capacity: int, privacy: Mapping[str, str]) -> None:
+        """Carry on after `close`, under new settings."""
+        self.set_privacy(privacy)
+        with self._lock:
+            self._capacity = capacity
+            self._shed()
+        self.sync()
 
     def _adopt(self, stored: list[Letter], facts: dict[str, str]) -> None:
         """Put what an earlier run left ahead of all else. The ends that it never replaced are now the real ones."""

@@ -32,7 +32,7 @@ Handler = Callable[[MQTTMessage], None]
 class Publisher:
     """Sends messages in the background, and reconnects by itself. `publish` waits for neither network nor disk.
 
-    Without a `state_dir`, messages wait in memory only.
+    Without a `state_dir`, messages wait in memory only. `earlier` is the outbox from before a reload.
     """
 
     def __init__(
@@ -42,12 +42,19 @@ class Publisher:
         settings: MqttSettings | None = None,
         state_dir: Path | None = None,
         layout: Layout | None = None,
+        *,
+        earlier: Outbox | None = None,
     ) -> None:
         settings, layout = settings or MqttSettings(), layout or Layout({}, {})
         self._login = Login.read(address, settings)
         self._topics = topics
-        self._outbox = Outbox(state_dir, int(settings.outbox_mb * 1e6), layout.privacy)
-        self._dispatcher = Dispatcher(self._outbox, topics, settings.max_payload_kb * 1000)
+        capacity = int(settings.outbox_mb * 1e6)
+        if earlier is not None and earlier.folder == state_dir and not earlier.is_durable:
+            self.outbox = earlier  # It holds what the disk could not take.
+            earlier.reopen(capacity, layout.privacy)
+        else:
+            self.outbox = Outbox(state_dir, capacity, layout.privacy)
+        self._dispatcher = Dispatcher(self.outbox, topics, settings.max_payload_kb * 1000)
         self._dispatcher.lay_out(layout)
         # The same for every connection, so that a new one replaces its predecessor, but never another agent's.
         self._id = f"sw{secrets.token_hex(8)}"
@@ -82,9 +89,9 @@ class Publisher:
         if link is not None:
             (link.close if flushed else link.abort)()
         self._dispatcher.stop()
-        self._outbox.close()
-        if waiting := len(self._outbox):
-            fate = "wait for the next start" if self._outbox.is_durable else "are lost"
+        self.outbox.close()
+        if waiting := len(self.outbox):
+            fate = "wait for the next start" if self.outbox.is_durable else "are lost when this process ends"
             logger.warning("%d messages have not reached %s, and %s", waiting, self._login.address, fate)
 
     @property
@@ -100,7 +107,7 @@ class Publisher:
     @property
     def dropped(self) -> int:
         """Event messages and snapshots that were given up."""
-        return self._outbox.dropped
+        return self.outbox.dropped
 
     def publish(self, topic: Topic, payload: str | bytes) -> None:
         """A state that has not changed is not sent again; an empty one clears its topic."""
@@ -128,7 +135,7 @@ class Publisher:
         self._dispatcher.remember(name, value)
 
     def recall(self, name: str) -> str | None:
-        return self._outbox.recall(name)
+        return self.outbox.recall(name)
 
     def _stay_connected(self) -> None:
         pause = MIN_RETRY_SECONDS

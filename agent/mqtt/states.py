@@ -2,8 +2,9 @@
 
 import json
 
+from agent.mqtt.facts import read_fact
 from agent.mqtt.outbox import Outbox
-from agent.mqtt.topics import Delivery, Layout, Topic
+from agent.mqtt.topics import Delivery, Layout, Topic, is_topic_name
 
 _FACT = "retained"
 
@@ -14,7 +15,8 @@ class RetainedStates:
     def __init__(self, outbox: Outbox) -> None:
         self._outbox = outbox
         self._values: dict[Topic, bytes] = {}
-        self._laid_out = {Topic(name, Delivery.STATE) for name in json.loads(outbox.recall(_FACT) or "[]")}
+        names = filter(is_topic_name, read_fact(outbox.recall(_FACT), list[str]))
+        self._laid_out = {Topic(name, Delivery.STATE) for name in names}
         self.unsent: dict[Topic, bytes] = {}
 
     def set(self, topic: Topic, payload: bytes) -> None:

@@ -1,5 +1,6 @@
 """Every topic's name, quality of service and place in the outbox."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -18,6 +19,8 @@ class Delivery(Enum):
     """Sent once at most. Only the latest value waits."""
     FLEETING = auto()
     """Sent once at most, ahead of events and pictures, and only while it is news."""
+    REPLY = auto()
+    """Like what is fleeting, but behind it and in a queue of its own, since anyone can provoke one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,11 +32,16 @@ class Topic:
 
     @property
     def qos(self) -> int:
-        return 0 if self.delivery in (Delivery.LIVE, Delivery.FLEETING) else 1
+        return 0 if self.delivery in (Delivery.LIVE, Delivery.FLEETING, Delivery.REPLY) else 1
 
     @property
     def retained(self) -> bool:
         return self.delivery is Delivery.STATE
+
+
+def is_topic_name(name: str) -> bool:
+    """Whether a name from the disk could be one of ours. A broker hangs up on some others."""
+    return re.fullmatch(r"[A-Za-z0-9_/-]+", name) is not None
 
 
 class DeviceTopics:
@@ -61,7 +69,7 @@ class CameraTopics:
         self.mask = Topic(f"{root}/mask", Delivery.LIVE, camera)
         self.stats = Topic(f"{root}/stats", Delivery.LIVE)
         self.preview = Topic(f"{root}/preview", Delivery.LIVE, camera)
-        self.error = Topic(f"{root}/error", Delivery.FLEETING)
+        self.error = Topic(f"{root}/error", Delivery.REPLY)
         self.ha_event = Topic(f"{root}/ha/alarm", Delivery.FLEETING)
         self.ha_count = Topic(f"{root}/ha/count", Delivery.STATE)
         self.ha_snapshot = Topic(f"{root}/ha/image", Delivery.LIVE, camera)

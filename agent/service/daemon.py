@@ -10,10 +10,11 @@ from functools import cache
 from pathlib import Path
 
 from agent.config import Settings
-from agent.config.overrides import Overrides
+from agent.config.overrides import Overrides, set_commands_aside
 from agent.errors import UserError
 from agent.mqtt.address import DEFAULT_PORTS, BrokerAddress
 from agent.mqtt.layout import layout_of
+from agent.mqtt.outbox import Outbox
 from agent.mqtt.publisher import Publisher
 from agent.mqtt.topics import CameraTopics, DeviceTopics
 from agent.service.checkpoints import Checkpoints, forget_other_cameras
@@ -22,6 +23,7 @@ from agent.service.identity import default_device_name
 from agent.service.locations import default_state_dir
 from agent.service.memory import settled_heap
 from agent.service.notify import Notifier
+from agent.service.privacy_record import erase_what_regions_now_hide
 from agent.service.rehearsal import likely_frame, rehearse
 from agent.service.remote import Remote
 from agent.service.supervisor import Supervisor
@@ -63,6 +65,7 @@ class _Daemon:
         self._state_dir = state_dir
         self._reload = reload
         self._notifier = Notifier()
+        self._outbox: Outbox | None = None
         self._announce_compiling = cache(lambda: logger.info("Compiling kernels; later starts will find them cached"))
 
     def run(self, settings: Settings) -> None:
@@ -140,7 +143,12 @@ class _Daemon:
             stack.enter_context(settled_heap())
             address = settings.mqtt.broker or _start_embedded_broker(stack)
             logger.info("Publishing under %s/, with state in %s", topics.root, state_dir)
-            publisher = Publisher(address, topics, settings.mqtt, state_dir, layout_of(topics, settings.cameras))
+            layout = layout_of(topics, settings.cameras)
+            publisher = Publisher(address, topics, settings.mqtt, state_dir, layout, earlier=self._outbox)
+            self._outbox = publisher.outbox
+            erase_what_regions_now_hide(state_dir, settings)
+            if not settings.mqtt.commands:
+                set_commands_aside(state_dir)
             saved = state_dir / "checkpoints"
             forget_other_cameras(saved, settings.cameras)
             workers = {

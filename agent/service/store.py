@@ -15,7 +15,7 @@ from algorithms.arrays import Array
 
 logger = logging.getLogger(__name__)
 
-_UNFINISHED = ".part"
+_FOLDER, _MARKER, _UNFINISHED = "events", "privacy", ".part"
 _ENTRY_OVERHEAD = 512  # Bytes: an entry's headers, and its line in the archive's directory.
 
 
@@ -88,19 +88,29 @@ class EventStore:
 
 def open_store(state_dir: Path, camera: str, settings: DetectionSettings) -> EventStore | None:
     """The camera's store, if it is on. On or off, what was stored under other privacy regions is deleted."""
-    folder = state_dir / "events" / camera
-    marker, fingerprint = folder / "privacy", privacy_fingerprint(settings).encode()
+    folder = state_dir / _FOLDER / camera
     try:
         if not settings.store_mb and not folder.is_dir():
             return None
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for path in folder.glob(f"*{_UNFINISHED}"):
-            path.unlink()
-        if not marker.exists() or marker.read_bytes() != fingerprint:
-            for path in folder.glob(f"*{SUFFIX}"):
-                path.unlink()
-                logger.info("%s: deleted %s, since the privacy regions have changed", camera, path.name)
-            marker.write_bytes(fingerprint)
+        erase_unless_under(folder, privacy_fingerprint(settings))
     except OSError as cause:
         raise UserError(f"cannot store events in {folder}: {cause.strerror}; choose another --state-dir") from None
     return EventStore(folder, camera, int(settings.store_mb * 1e6)) if settings.store_mb else None
+
+
+def stored_folders(state_dir: Path) -> list[Path]:
+    """One for each camera that has ever stored events, under its name."""
+    return [marker.parent for marker in state_dir.glob(f"{_FOLDER}/*/{_MARKER}")]
+
+
+def erase_unless_under(folder: Path, fingerprint: str) -> None:
+    """Delete what is unfinished, and the events too if they were stored under other privacy regions."""
+    marker = folder / _MARKER
+    for path in folder.glob(f"*{_UNFINISHED}"):
+        path.unlink()
+    if not marker.exists() or marker.read_bytes() != fingerprint.encode():
+        for path in folder.glob(f"*{SUFFIX}"):
+            path.unlink()
+            logger.info("%s: deleted %s, since the privacy regions have changed", folder.name, path.name)
+        marker.write_bytes(fingerprint.encode())

@@ -78,3 +78,17 @@ def test_the_broker_is_told_to_withhold_a_huge_command(mosquitto, wait_until):
         )
         wait_until(lambda: sizes)
     assert sizes == [5]
+
+
+def test_answers_to_bad_commands_neither_push_out_nor_delay_an_alarm(mosquitto, subscribe, monkeypatch):
+    monkeypatch.setattr(dispatcher, "FLEETING_SECONDS", 600)
+    subscriber = subscribe(mosquitto.start())
+    publisher = Publisher(mosquitto.address, DEVICE)
+    for alarm in ("start", "end"):
+        publisher.publish(DOOR.ha_event, alarm)
+        for _ in range(2 * dispatcher.MAX_FLEETING):
+            publisher.publish(DOOR.error, "refused")
+    with publisher:
+        subscriber.wait_for("error")
+    heard = [message.payload for message in subscriber.messages if message.topic.endswith(("alarm", "error"))]
+    assert heard[:3] == [b"start", b"end", b"refused"]

@@ -172,6 +172,26 @@ def test_without_commands_the_file_alone_counts(agent):
         ]
 
 
+def test_what_commands_set_does_not_come_back_with_them(agent, tmp_path):
+    with agent() as heard:
+        heard.send("detection", "OFF")
+        heard.wait_for("detection/state", b"OFF")
+    stored = (tmp_path / "state/commands.json").read_text()
+    with agent({"commands": False}):
+        pass
+    with agent() as heard:
+        assert heard.wait_for("detection/state") == [b"ON"]
+    assert (tmp_path / "state/commands.off").read_text() == stored
+
+
+def test_a_new_privacy_region_erases_an_outbox_that_the_same_start_finds_damaged(agent, tmp_path):
+    for privacy, is_kept in ({}, True), ({"top": TOP}, False), ({"top": TOP}, True):
+        (tmp_path / "state").mkdir(exist_ok=True)
+        (tmp_path / "state/outbox.sqlite").write_bytes(b"pictures" * 999)
+        with agent(privacy=privacy):
+            assert (tmp_path / "state/outbox.damaged").exists() == is_kept
+
+
 def test_a_retained_command_does_not_act_even_as_it_is_published(agent):
     with agent() as heard:
         heard.send("detection", "OFF", retain=True)
