@@ -9,7 +9,7 @@ from numpy import float32 as f32
 from numpy import uint64 as u64
 
 from algorithms.arrays import Array, Floats, Image
-from algorithms.background.adaptive.grid import Cells, Grid
+from algorithms.background.adaptive.grid import Cells, Grid, fill_margin
 from algorithms.jit import finite_kernel
 
 MID_GREY = f32(128)
@@ -182,11 +182,6 @@ def pooling_kernel(bands: int, cell: int, eight_bit: bool) -> Callable[..., None
                     out[band, start + column] = level
                     luma[start + column] = earlier * luma[start + column] + share * level
         for band in range(bands + 1):
-            plane = out[band] if band < bands else luma
-            for edge in range(columns, (rows - 1) * columns, columns):
-                plane[edge], plane[edge + columns - 1] = plane[edge + 1], plane[edge + columns - 2]
-            bottom = (rows - 1) * columns
-            for x in range(columns):
-                plane[x], plane[bottom + x] = plane[columns + x], plane[bottom - columns + x]
+            fill_margin(out[band] if band < bands else luma, columns)
 
     return pool

@@ -4,9 +4,11 @@ from typing import Any
 
 import cv2
 import numpy as np
+from numpy import uint64 as u64
 from numpy.typing import DTypeLike, NDArray
 
 from algorithms.arrays import Array, Floats, Mask
+from algorithms.jit import finite_kernel, inline
 
 Flags = NDArray[np.uint8]
 Indices = NDArray[np.uint64]
@@ -18,7 +20,6 @@ DARK = np.float32(20)
 GRADUALLY, AT_ONCE = 1, 255
 """How a cell is absorbed. Each is also the multiple of the usual rate."""
 
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 _SAMPLES = 700
 _LARGE_FRAME = 600 * 450
 
@@ -107,5 +108,29 @@ class Cells:
 
     def hold(self, protected: Flags) -> None:
         """Fill `held` for the next frame."""
-        cv2.dilate(self.grid.picture(self.foreground | self.absorbed), _NEIGHBOURS, self.grid.picture(self.held))
-        self.held |= protected
+        _hold(self.foreground, self.absorbed, protected, self.grid.columns, self.held)
+
+
+@inline
+def fill_margin(plane: Array, columns: int) -> None:
+    """Repeat the edge of a flat plane in its margin."""
+    bottom = len(plane) - columns
+    for edge in range(columns, bottom, columns):
+        plane[edge], plane[edge + columns - 1] = plane[edge + 1], plane[edge + columns - 2]
+    for x in range(columns):
+        plane[x], plane[bottom + x] = plane[columns + x], plane[bottom - columns + x]
+
+
+@finite_kernel
+def _hold(foreground: Flags, absorbed: Flags, protected: Flags, columns: int, held: Flags) -> None:
+    """held = protected | (foreground | absorbed) dilated by one cell: first along the rows, then down the columns."""
+    one, row, size = u64(1), u64(columns), u64(len(held))
+    wide = np.zeros(len(held) + 2 * columns, np.uint8)
+    for q in range(one, size - one):
+        left, right = foreground[q - one] | absorbed[q - one], foreground[q + one] | absorbed[q + one]
+        wide[row + q] = max(np.uint8(left), np.uint8(foreground[q] | absorbed[q]), np.uint8(right))
+    for edge in range(0, len(held), columns):
+        for end, beside in ((edge, edge + 1), (edge + columns - 1, edge + columns - 2)):
+            wide[columns + end] = max(foreground[end] | absorbed[end], foreground[beside] | absorbed[beside])
+    for q in range(size):
+        held[q] = max(wide[q], wide[q + row], wide[q + row + row]) | protected[q]

@@ -15,6 +15,7 @@ from numpy import uint64 as u64
 from algorithms.arrays import Array, Floats
 from algorithms.background.adaptive.bands import CLIPPED
 from algorithms.background.adaptive.grid import DARK, Cells, Flags, Grid, Indices
+from algorithms.background.wide_products import dot
 from algorithms.jit import finite_kernel, inline
 
 RANK = 4
@@ -117,14 +118,6 @@ def _trust(noise: f32, inverse_level: f32) -> f32:
 
 
 @inline
-def _dot(first: Floats, second: Floats) -> f32:
-    total = f32(0)
-    for index in range(len(first)):
-        total += first[index] * second[index]
-    return total
-
-
-@inline
 def _solve(matrix: Array, vector: Array) -> None:
     """Gauss-Jordan elimination in place, for a small positive definite system. LAPACK would cost 30 MB."""
     for pivot in range(len(vector)):
@@ -176,7 +169,8 @@ def _fit_coefficients(
     weight, normal = prior.copy(), np.empty((_TERMS, _TERMS))
     scale = f32(1e6)
     for _ in range(4):
-        previous_scale, scale = scale, max(f32(1.3) * _dot(weight, error) / _dot(weight, design[_GAIN]), f32(0.015))
+        previous_scale = scale
+        scale = max(f32(1.3) * f32(dot(weight, error)) / f32(dot(weight, design[_GAIN])), f32(0.015))
         if scale > f32(0.9) * previous_scale:
             break
         for sample in range(count):
@@ -185,9 +179,9 @@ def _fit_coefficients(
             for sample in range(count):
                 weighted[sample] = weight[sample] * design[term, sample]
             for other in range(term + 1):
-                normal[term, other] = normal[other, term] = _dot(weighted, design[other])
+                normal[term, other] = normal[other, term] = dot(weighted, design[other])
             normal[term, term] += (ridge * normal[0, 0] + 1e-4 * normal[term, term]) * (term != _GAIN)
-            coefficients[term] = _dot(weighted, target)
+            coefficients[term] = dot(weighted, target)
         _solve(normal, coefficients)
         _misfit(design, target, coefficients, error)
 

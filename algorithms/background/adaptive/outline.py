@@ -10,7 +10,7 @@ from numpy import uint64 as u64
 
 from algorithms.arrays import Array, Floats, Image, Mask
 from algorithms.background.adaptive.bands import MID_GREY, MOST_LEVELS, Bands
-from algorithms.background.adaptive.grid import DARK, Cells, Flags, Grid
+from algorithms.background.adaptive.grid import DARK, Cells, Flags, Grid, fill_margin
 from algorithms.jit import finite_kernel, inline
 
 TURNS = 8
@@ -32,7 +32,7 @@ class Outline:
         self.detail = np.zeros((height, width), f32)
         """The scene's luma at each pixel, less the mean of its cell."""
         self._labels: Flags = grid.plane(np.uint8)
-        self._draw = _drawing_kernel(bands, grid.cell)
+        self._draw, self._blend_rows = _drawing_kernel(bands, grid.cell), _blending_kernel(bands, grid.cell)
 
     def learned(self) -> dict[str, Array]:
         return {"detail": self.detail}
@@ -47,21 +47,10 @@ class Outline:
         self, cube: Image, shift: tuple[int, int], bands: Bands, cells: Cells, flags: Flags, wanted: int, rate: float,
         first: int, step: int,
     ) -> None:  # fmt: skip
-        grid = self._grid
-        _blend(
-            cube,
-            *shift,
-            *bands.luma_terms,
-            cells.luma,
-            flags,
-            wanted,
-            grid.columns,
-            grid.cell,
-            f32(rate),
-            first,
-            step,
-            self.detail,
-        )
+        self._blend_rows(
+            cube.reshape(len(cube), -1), *shift, *bands.luma_terms, cells.luma, flags, wanted, self._grid.columns,
+            f32(rate), first, step, self.detail,
+        )  # fmt: skip
 
     def draw(
         self, cube: Image, shift: tuple[int, int], bands: Bands, cells: Cells, mean: Floats, tint: Floats, noise: Floats
@@ -74,33 +63,43 @@ class Outline:
         return mask
 
 
-@inline
-def _pixel_luma(frame: Image, y: int, x: int, factors: Floats, offset: float) -> f32:
-    level = f32(offset)
-    for band in range(frame.shape[2]):
-        level += factors[band] * f32(frame[u64(y), u64(x), band])
-    return min(max(level, f32(0)), MOST_LEVELS)
+@cache
+def _blending_kernel(bands: int, cell: int) -> Callable[..., None]:
+    """Compiled per layout, so that the loop along a row of pixels vectorises."""
 
+    @finite_kernel
+    def blend(
+        frame: Image, dx: int, dy: int, factors: Floats, offset: float, luma: Floats, flags: Flags, wanted: int,
+        columns: int, rate: f32, first: int, step: int, detail: Floats,
+    ) -> None:  # fmt: skip
+        """detail += share (pixel's luma - cell's luma - detail), in the cells whose flag is as wanted."""
+        height, width = detail.shape
+        shares, means = np.empty((columns - 2) * cell, f32), np.empty((columns - 2) * cell, f32)
+        left = max(-dx, 0)
+        count = u64(max(min(width, width - dx) - left, 0))
+        for row in range(first, len(luma) // columns - 2, step):
+            start, flagged = u64((row + 1) * columns + 1), np.uint8(0)
+            for column in range(u64(columns - 2)):
+                flagged = np.uint8(flagged | flags[start + column])
+            if wanted and not flagged:
+                continue
+            for column in range(u64(columns - 2)):
+                flag = flags[start + column]
+                share = min(rate * max(f32(flag), f32(1)), f32(1)) if (flag != 0) == wanted else f32(0)
+                for across in range(cell):
+                    x = column * u64(cell) + u64(across)
+                    shares[x], means[x] = share, luma[start + column]
+            for y in range(max(row * cell, -dy), min((row + 1) * cell, height, height - dy)):
+                for index in range(count):
+                    x, level = u64(left) + index, f32(offset)
+                    for band in range(bands):
+                        value = frame[u64(y + dy), (u64(left + dx) + index) * u64(bands) + u64(band)]
+                        level += factors[band] * f32(value)
+                    # The small constant keeps a flat scene out of denormal numbers.
+                    seen = min(max(level, f32(0)), MOST_LEVELS) - means[x] + f32(1e-3)
+                    detail[u64(y), x] += shares[x] * (seen - detail[u64(y), x])
 
-@finite_kernel
-def _blend(
-    frame: Image, dx: int, dy: int, factors: Floats, offset: float, luma: Floats, flags: Flags, wanted: int,
-    columns: int, cell: int, rate: f32, first: int, step: int, detail: Floats,
-) -> None:  # fmt: skip
-    height, width = detail.shape
-    for row in range(first, len(luma) // columns - 2, step):
-        start = (row + 1) * columns + 1
-        if wanted and not flags[start : start + columns - 2].max():
-            continue
-        for column in range(columns - 2):
-            q = u64(start + column)
-            if (flags[q] != 0) == wanted:
-                share = min(rate * f32(max(flags[q], 1)), f32(1))
-                for y in range(max(row * cell, -dy), min((row + 1) * cell, height, height - dy)):
-                    for x in range(max(column * cell, -dx), min((column + 1) * cell, width, width - dx)):
-                        # The small constant keeps a flat scene out of denormal numbers.
-                        seen = _pixel_luma(frame, y + dy, x + dx, factors, offset) - luma[q] + f32(1e-3)
-                        detail[u64(y), u64(x)] += share * (seen - detail[u64(y), u64(x)])
+    return blend
 
 
 @inline
@@ -143,7 +142,9 @@ def _drawing_kernel(bands: int, cell: int) -> Callable[..., None]:
         """A pixel's residual is its difference from the scene, projected on the direction of the object's colour."""
         height, width = mask.shape
         one, row = u64(1), u64(columns)
-        _extend_into_margin(foreground, columns, labels)
+        for index in range(u64(len(labels))):
+            labels[index] = foreground[index]
+        fill_margin(labels, columns)
         counts, factors = np.empty(columns - 2, np.uint8), np.empty(bands, f32)
         for i in range(len(mean) // columns - 2):
             start = u64((i + 1) * columns + 1)
@@ -198,17 +199,6 @@ def _drawing_kernel(bands: int, cell: int) -> Callable[..., None]:
             _extend_into_unknown(dx, dy, mask)
 
     return draw
-
-
-@inline
-def _extend_into_margin(foreground: Flags, columns: int, labels: Flags) -> None:
-    for q in range(len(labels)):
-        labels[q] = foreground[q]
-    for edge in range(0, len(labels), columns):
-        labels[edge], labels[edge + columns - 1] = labels[edge + 1], labels[edge + columns - 2]
-    bottom = len(labels) - columns
-    for x in range(columns):
-        labels[x], labels[bottom + x] = labels[columns + x], labels[bottom - columns + x]
 
 
 @inline

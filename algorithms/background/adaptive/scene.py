@@ -165,7 +165,9 @@ class LearnedScene:
         )
         self._evidence.weigh(cells, mean, survey, self._leanings(survey, elapsed, gain), self._shadows.estimate)
         self._grid.fill_out_of_view(cells.score, self.shift, _OUT_OF_VIEW_SCORE)
-        return survey._replace(contradicted=max(contradicted, survey.contradicted)), find_onset(cells)
+        if contradicted > survey.contradicted:
+            survey = survey._replace(contradicted=contradicted)
+        return survey, find_onset(cells)
 
     def reject(self) -> None:
         """Leave no trace of a frame that made no sense."""
