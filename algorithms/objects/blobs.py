@@ -38,11 +38,14 @@ class Blobs:
 def find_blobs(mask: Mask, min_area: float = 0, limit: int | None = None) -> Blobs:
     """The `limit` largest 8-connected regions of non-zero pixels that have at least `min_area` pixels."""
     runs = connected_runs(np.ascontiguousarray(mask, np.uint8), True)
-    return Blobs(_measure(runs, float(min_area), len(runs) if limit is None else limit))
+    table = _measure(runs, float(min_area))
+    if len(table) > 1:  # Sorted here, since numba takes seconds to compile a sort.
+        table = table.take((-table[:, AREA]).argsort(kind="stable"), axis=0)
+    return Blobs(table[:limit])
 
 
 @kernel
-def _measure(runs: Runs, min_area: float, limit: int) -> Integers:
+def _measure(runs: Runs, min_area: float) -> Integers:
     regions = np.zeros((len(runs), 7), np.int64)
     for run in range(len(runs)):
         region, row, start, stop = runs[run, REGION], runs[run, ROW], runs[run, START], runs[run, STOP]
@@ -54,5 +57,10 @@ def _measure(runs: Runs, min_area: float, limit: int) -> Integers:
         regions[region, AREA] += stop - start
         regions[region, X_MOMENT] += (stop - start) * (start + stop)
         regions[region, Y_MOMENT] += (stop - start) * (2 * row + 1)
-    large = np.flatnonzero(regions[:, AREA] >= max(min_area, 1.0))
-    return regions[large[np.argsort(-regions[large, AREA], kind="mergesort")[:limit]]]
+    count = 0
+    for region in range(len(runs)):
+        if regions[region, AREA] >= max(min_area, 1.0):
+            for column in range(regions.shape[1]):
+                regions[count, column] = regions[region, column]
+            count += 1
+    return regions[:count]

@@ -63,12 +63,17 @@ def find_onset(cells: Cells) -> Onset:
 def _gust(at: Floats) -> f32:
     """Near the median over the lively samples, so that an object must stir most of them to pass for wind."""
     tally = np.zeros(_GUST_STEPS, np.int32)
-    tally[0] = _CALM_SAMPLES
+    tally[0] = total = _CALM_SAMPLES
     for s in range(at.shape[1]):
         if at[_LIVELINESS, s] > _LIVELY:
             unusual = min(at[_RESIDUAL, s], f32(2) * at[_CHANGE, s]) - at[_NOISE, s]
             tally[min(max(int(unusual / (_GUST_STEP * at[_LIVELINESS, s])), 0), _GUST_STEPS - 1)] += 1
-    return _GUST_STEP * f32(np.argmax(np.cumsum(tally) > 0.6 * tally.sum()))
+            total += 1
+    step, reached = 0, tally[0]
+    while reached <= 0.6 * total:
+        step += 1
+        reached += tally[step]
+    return _GUST_STEP * f32(step)
 
 
 @finite_kernel
@@ -125,4 +130,9 @@ def _onset(score: Array, held: Flags, samples: Indices, columns: int) -> tuple[f
             changed[x * _STRIPS // columns] += 1 / len(samples)
             left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
     box = max((right - left) * (bottom - top), 1) / len(score)
-    return float(changed.sum()), float((changed > 0.3 * changed.mean()).mean()), float(changed.sum() / box)
+    share, touched = 0.0, 0
+    for strip in range(_STRIPS):
+        share += changed[strip]
+    for strip in range(_STRIPS):
+        touched += changed[strip] > 0.3 * (share / _STRIPS)
+    return share, touched / _STRIPS, share / box

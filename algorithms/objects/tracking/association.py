@@ -55,19 +55,34 @@ def _affinity(track: Record, predicted: Floats, blob: Floats, elapsed: float) ->
 
 
 @inline
+def _favourite(affinities: Array, taken: Array) -> int:
+    """The free blob of the highest affinity above 0."""
+    favourite, highest = _NOBODY, 0.0
+    for blob in range(len(taken)):
+        if affinities[blob] > highest and not taken[blob]:
+            favourite, highest = blob, affinities[blob]
+    return favourite
+
+
+@inline
 def _match(tracks: Array, live: Integers, predicted: Floats, blobs: Floats, elapsed: float) -> Integers:
-    """Each track's main blob. Best pairs first: the gates leave few rivals, and the cost stays bounded."""
-    pairs = []
+    """Each track's main blob, best pairs first. The gates leave few rivals, and a sort takes seconds to compile."""
+    main, wanted = np.full(len(tracks), _NOBODY), np.full(len(tracks), _NOBODY)
+    affinities, taken = np.empty((len(tracks), len(blobs))), np.zeros(len(blobs), np.bool_)
     for index in live:
         for blob in range(len(blobs)):
-            affinity = _affinity(tracks[index], predicted[index], blobs[blob], elapsed)
-            if affinity > 0:
-                pairs.append((-affinity, index, blob))
-    main, taken = np.full(len(tracks), _NOBODY), np.zeros(len(blobs), np.bool_)
-    for _, index, blob in sorted(pairs):
-        if main[index] == _NOBODY and not taken[blob]:
-            main[index], taken[blob] = blob, True
-    return main
+            affinities[index, blob] = _affinity(tracks[index], predicted[index], blobs[blob], elapsed)
+        wanted[index] = _favourite(affinities[index], taken)
+    while True:
+        best, highest = _NOBODY, 0.0
+        for index in live:
+            if wanted[index] != _NOBODY and taken[wanted[index]]:
+                wanted[index] = _favourite(affinities[index], taken)
+            if wanted[index] != _NOBODY and affinities[index, wanted[index]] > highest:
+                best, highest = index, affinities[index, wanted[index]]
+        if best == _NOBODY:
+            return main
+        main[best], taken[wanted[best]], wanted[best] = wanted[best], True, _NOBODY
 
 
 @inline
@@ -215,7 +230,9 @@ def associate(tracks: Array, found: Integers, elapsed: float, width: int, height
             _follow(track, seen[main[index]], elapsed, width, height)
 
     slot = 0
-    for newcomer in np.flatnonzero(~used):
+    for newcomer in range(len(blobs)):
+        if used[newcomer]:
+            continue
         while slot < len(tracks) and (tracks[slot].alive or tracks[slot].doubt):
             slot += 1
         if slot < len(tracks):
