@@ -14,8 +14,12 @@ _WIDTH_PER_LINE_PIXEL = 400
 def viewable(image: Image) -> Image:
     """A new 8-bit BGR picture. Bands that are not BGR are averaged into grey."""
     bands = np.atleast_3d(image)
-    shown = bands if bands.shape[2] == 3 else np.dstack([bands.mean(axis=2, dtype=np.float32)] * 3)
-    return cv2.convertScaleAbs(shown, alpha=255 / white_level(image))
+    count, scale = bands.shape[2], 255 / white_level(image)
+    if count == 3:
+        return cv2.convertScaleAbs(bands, alpha=scale)
+    # NumPy's own sum is several times slower along so short an axis.
+    total = bands if count == 1 else np.einsum("yxb->yx", bands, dtype=np.float32, casting="same_kind")
+    return cv2.cvtColor(cv2.convertScaleAbs(total, alpha=scale / count), cv2.COLOR_GRAY2BGR)
 
 
 def draw_boxes(observation: Observation) -> Image:

@@ -9,6 +9,7 @@ import numpy as np
 from agent.errors import UserError
 from agent.sources import Frame, Size
 from algorithms.arrays import Array, Image, Mask
+from algorithms.objects.averaging import average_down
 
 _SAME_SHAPE = 0.02  # Aspect ratios this close differ by rounding, as 1920x1080 and 1920x1088 do.
 
@@ -24,9 +25,11 @@ def shrink(image: Image, size: Size) -> Image:
     """Average the image down to `size`, unless it is that size already."""
     if image.shape[1::-1] == size:
         return image
-    if image.ndim == 3 and image.shape[2] > 4:  # OpenCV averages at most four channels at once.
-        return np.dstack([shrink(image[:, :, band], size) for band in range(image.shape[2])])
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    (height, width), bands = image.shape[:2], np.atleast_3d(image).shape[2]
+    # OpenCV is quick only at halving grey and colour. A picture of the empty scene may have to grow.
+    if ((width, height) == (2 * size[0], 2 * size[1]) and bands in (1, 3, 4)) or width < size[0] or height < size[1]:
+        return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    return average_down(image, size)
 
 
 def in_layout_of(frame: Frame, background: Frame) -> Image:

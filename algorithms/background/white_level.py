@@ -12,5 +12,7 @@ def white_level(frame: Image) -> float:
     if frame.dtype == np.uint8:
         return 255.0
     least = 256 if frame.dtype.kind == "u" else 1
-    peak = float(np.max(frame, initial=least, where=np.isfinite(frame)))
+    peak = float(frame.max(initial=least))
+    if not math.isfinite(peak):  # Leaving values out is many times slower.
+        peak = float(frame.max(initial=least, where=np.isfinite(frame)))
     return 2.0 ** min(math.ceil(math.log2(peak)), np.finfo(np.float32).maxexp - 1)
