@@ -4,6 +4,7 @@ import logging
 import struct
 from pathlib import Path
 
+import cv2
 import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffPage
@@ -69,9 +70,15 @@ def _read_cube(tiff: tifffile.TiffFile, path: Path) -> Image:
     is_decoded = (pages[0].photometric, pages[0].compression) == (PHOTOMETRIC.YCBCR, COMPRESSION.JPEG)
     if not is_decoded and (colours := _OTHER_COLOURS.get(pages[0].photometric)):
         raise UserError(f"{path} holds {colours} colours; save it as RGB")
-    cube = np.dstack([_read_page(page) for page in pages])
+    cube = _interleave([_read_page(page) for page in pages])
     is_mirrored, turns = _UPRIGHT.get(pages[0].tags.valueof("Orientation"), (False, 0))
     return np.rot90(cube[:, ::-1] if is_mirrored else cube, turns)
+
+
+def _interleave(pages: list[Image]) -> Image:
+    # OpenCV is several times faster at this, but would convert the types that it does not know.
+    is_known = len(pages) > 1 and all(page.dtype.name in ("uint8", "uint16", "float32") for page in pages)
+    return cv2.merge(pages) if is_known else np.dstack(pages)
 
 
 def _read_page(page: TiffPage) -> Image:

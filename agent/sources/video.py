@@ -29,6 +29,9 @@ LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__versio
 _DURATION_SLACK = 1.0
 """Seconds by which a whole file may fall short of the duration in its header."""
 
+_QUICKLY_DECODED_PIXELS = 400 * 300
+"""Up to this size, handing a frame to another thread costs more than it saves."""
+
 _log = logging.getLogger(__name__)
 
 
@@ -54,7 +57,9 @@ class VideoSource(Source):
             self.close()
             raise
         self._is_avi = self._container.format.name == "avi"
-        self._stream.codec_context.thread_type = "AUTO"
+        decoder = self._stream.codec_context
+        decoder.thread_type = "AUTO"
+        decoder.thread_count = 1 if decoder.width * decoder.height <= _QUICKLY_DECODED_PIXELS else 0
         self.fps = fps or self._declared_rate()
         self.length = None if self._stream.frames in (0, _UNKNOWN_AVI_LENGTH) else self._stream.frames
 
