@@ -77,8 +77,9 @@ class TrainingSet:
         """For training, and for validation."""
         training: list[Example] = []
         validation: list[Example] = []
+        usual_scale = self.picture_scale
         for done, (labelled, picture) in enumerate(with_pictures(self.objects), 1):
-            (validation if labelled.split == "val" else training).append(_example(labelled, picture))
+            (validation if labelled.split == "val" else training).append(_example(labelled, picture, usual_scale))
             progress("Reading pictures", done, len(self.objects))
         return training, validation
 
@@ -110,12 +111,12 @@ def _scale(labelled: LabelledObject) -> float:
     return min(1.0, MAX_OBJECT_SIDE / longer_side(labelled.points))
 
 
-def _example(labelled: LabelledObject, picture: Image) -> Example:
+def _example(labelled: LabelledObject, picture: Image, usual_scale: float) -> Example:
     scale, (centre, extent) = _scale(labelled), object_box(labelled.points)
     # Whatever else a crop shows is learned as background, so it keeps clear of other objects.
     crop = Crop.of(picture, centre, MAX_CROP_SIDE / scale if labelled.alone else extent, scale)
     points = np.clip(crop.from_picture(labelled.points), 0, np.array(crop.image.shape[1::-1]) - 1)
-    return Example(crop.image, np.where(inside(labelled.points, picture)[:, None], points, np.nan))
+    return Example(crop.image, np.where(inside(labelled.points, picture)[:, None], points, np.nan), scale / usual_scale)
 
 
 def _sample(items: Sequence[_Item], count: int, seed: int) -> list[_Item]:

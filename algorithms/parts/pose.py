@@ -17,6 +17,8 @@ class Example:
 
     image: Image
     points: Points
+    zoom: float = 1.0
+    """Its pixels for each pixel of the pictures that will be searched, if it was scaled apart from them."""
 
 
 @dataclass(frozen=True, slots=True)

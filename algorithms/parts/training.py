@@ -106,7 +106,7 @@ def train(
         weights[graph, "learned"] = school.learned(start, steps, _reporter(progress, f"Weighing ({graph})", steps))
     learned = Learned(
         parts=tuple(parts),
-        sizes=np.quantile(sizes, _SIZE_QUANTILES),
+        sizes=np.quantile(sizes / [example.zoom for example in learning + judging], _SIZE_QUANTILES),
         stages=tuple(forests),
         bone_forest=bone_forest,
         bones=bones,
@@ -214,7 +214,7 @@ def _usable(examples: Sequence[Example], parts: Sequence[str], kind: str) -> lis
             raise ModelError(f"{kind} {number} needs an x and a y, finite or NaN, for each of the {len(parts)} parts")
         points[np.isnan(points).any(axis=1)] = np.nan
         if extents(points[None])[0] >= 1:
-            usable.append(Example(example.image, points))
+            usable.append(replace(example, points=points))
     return usable
 
 

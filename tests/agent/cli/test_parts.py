@@ -84,6 +84,20 @@ def test_a_bad_output_is_refused_before_any_work(stillwatch, folder, model, outp
     assert re.fullmatch(f"Error: .*{message}.*\n", result.err)
 
 
+def test_large_objects_are_searched_for_at_all_their_sizes(stillwatch, tmp_path, monkeypatch):
+    rows = []
+    for index, figure in enumerate(stick_figures(6, 0)):
+        zoom = (ZOOM, 1.5 * ZOOM, 2.25 * ZOOM)[index % 3]
+        cv2.imwrite(str(tmp_path / f"{index}.jpg"), cv2.resize(figure.image, None, fx=zoom, fy=zoom))
+        rows.append([f"{index}.jpg", "train", *(figure.points.ravel() * zoom)])
+    monkeypatch.setattr(algorithms.parts, "train", partial(algorithms.parts.train, trees=3, stages=1, steps=0))
+    stillwatch("parts", "train", write_keypoints(tmp_path / "all.csv", rows), "--output", tmp_path / "model")
+    model = load_model(tmp_path / "model")
+    spans = [np.ptp(np.reshape(row[2:], (-1, 2)), axis=0).max() for row in rows]
+    searched = model.detector.state()["sizes"] / model.picture_scale
+    assert searched == pytest.approx(np.quantile(spans, [0.05, 0.5, 0.95]), rel=0.15)
+
+
 def test_files_with_other_names_are_not_matched_by_guess(stillwatch, folder, rows, model):
     other = write_keypoints(folder / "other.csv", rows, [f"joint{index}" for index in range(7)])
     for command in (["train", folder / "all.csv", other, "--output", folder / "unused"], ["evaluate", model, other]):
