@@ -1,13 +1,12 @@
 """Skeletons in NumPy's .npz."""
 
-import zlib
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 import numpy as np
-from numpy.lib.npyio import NpzFile
 
 from agent.actions.sequences import Sequences
+from agent.archives import DAMAGE, entry_names, read_entry, unpacked_bytes
 from agent.errors import UserError
 from algorithms.actions.clustering import MAX_SEQUENCES
 from algorithms.arrays import Array
@@ -45,22 +44,23 @@ def read_archive(path: Path) -> Sequences:
 
 def _load(path: Path) -> dict[str, Array]:
     try:
-        with path.open("rb") as stream, ZipFile(stream) as listing, NpzFile(stream, allow_pickle=False) as archive:
+        with ZipFile(path) as archive:
+            names = entry_names(archive)
             for name in ("joints", "offsets"):
-                if name not in archive:
-                    held = ", ".join(archive.files) or "nothing"
+                if name not in names:
+                    held = ", ".join(names) or "nothing"
                     raise UserError(f"{path} has no `{name}`; it needs `joints` and `offsets`, and holds {held}")
-            if sum(member.file_size for member in listing.infolist()) > MAX_UNPACKED_BYTES:
+            if unpacked_bytes(archive) > MAX_UNPACKED_BYTES:
                 raise UserError(f"{path} unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB; split it")
-            return {name: _member(path, archive, name) for name in _USED if name in archive}
-    except (BadZipFile, EOFError, RuntimeError, zlib.error) as cause:
+            return {name: _member(path, archive, name) for name in _USED if name in names}
+    except DAMAGE as cause:
         raise UserError(f"{path} is damaged or no .npz ({cause}); save it with numpy.savez") from None
 
 
-def _member(path: Path, archive: NpzFile, name: str) -> Array:
+def _member(path: Path, archive: ZipFile, name: str) -> Array:
     try:
-        return np.asarray(archive[name])
-    except (ValueError, MemoryError):
+        return read_entry(archive, name)
+    except DAMAGE:
         raise UserError(
             f"{path}: `{name}` is damaged or needs pickle; save it as a plain array of numbers or strings"
         ) from None

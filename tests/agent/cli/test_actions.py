@@ -1,4 +1,5 @@
 import json
+import zipfile
 from pathlib import Path
 
 import cv2
@@ -173,6 +174,19 @@ def test_a_file_of_another_kind_is_explained(cluster, tmp_path, name, content, c
         (tmp_path / name).write_bytes(content)
     result = cluster(tmp_path / name)
     assert (result.status, cause in result.err) == (2, True)
+
+
+@pytest.mark.parametrize("ending", [b" 3 ", b" 2)"])
+def test_an_array_with_a_damaged_header_is_refused(cluster, saved, ending):
+    path = saved()
+    with zipfile.ZipFile(path) as whole:
+        entries = {name: whole.read(name) for name in whole.namelist()}
+    entries["joints.npy"] = entries["joints.npy"].replace(b" 3)", ending, 1)
+    with zipfile.ZipFile(path, "w") as damaged:
+        for name, content in entries.items():
+            damaged.writestr(name, content)
+    result = cluster(path)
+    assert (result.status, "`joints` is damaged" in result.err) == (2, True)
 
 
 def test_files_past_the_limits_are_refused(cluster, saved, tmp_path, monkeypatch):
