@@ -30,10 +30,7 @@ def as_colour(image: Image) -> Image:
 def cell_channels(image: Image) -> Bytes:
     """(rows, columns, CHANNELS) from BGR bytes whose sides are multiples of CELL."""
     rows, columns = image.shape[0] // CELL, image.shape[1] // CELL
-    across, down = (cv2.Sobel(image, cv2.CV_16S, *order, borderType=cv2.BORDER_REPLICATE) for order in ((1, 0), (0, 1)))
-    gradient = np.empty((2, *image.shape[:2]), np.float32)
-    _strongest_band(across, down, gradient)
-    magnitude, angle = cv2.cartToPolar(gradient[0], gradient[1])
+    magnitude, angle = cv2.cartToPolar(*_gradient(image))
     magnitude /= cv2.blur(magnitude, _CONTRAST_WINDOW) + _LEAST_CONTRAST
     cells = np.zeros((rows, columns, SHARP), np.float32)
     _sum_cells(magnitude, angle, cells)
@@ -42,6 +39,14 @@ def cell_channels(image: Image) -> Bytes:
     )
     blurred = [cv2.GaussianBlur(cells, (0, 0), blur) for blur in (_SHARP_BLUR, _WIDE_BLUR)]
     return np.asarray(np.minimum(np.concatenate(blurred, axis=2), 255), np.uint8)
+
+
+def _gradient(image: Image) -> tuple[Floats, Floats]:
+    """Along x and y, in each pixel's strongest band. Apart, so that its large arrays are freed early."""
+    across, down = (cv2.Sobel(image, cv2.CV_16S, *order, borderType=cv2.BORDER_REPLICATE) for order in ((1, 0), (0, 1)))
+    gradient = np.empty((2, *image.shape[:2]), np.float32)
+    _strongest_band(across, down, gradient)
+    return gradient[0], gradient[1]
 
 
 @finite_kernel

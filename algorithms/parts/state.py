@@ -60,7 +60,7 @@ class Learned:
         _require(2 <= count <= MOST_PARTS and len(set(names)) == count, "parts")
         _require(stages >= 1, "stages")
         sizes, bones = saved.array("sizes", np.float64, (3,)), saved.array("bones", np.int64, (count - 1, 2))
-        _require(0 < sizes[0] <= sizes[1] <= sizes[2], "sizes")
+        _require(1 / _LARGEST_NUMBER < sizes[0] <= sizes[1] <= sizes[2], "sizes")
         is_ordered = (bones[:, 0] >= 0) & (bones[:, 0] < bones[:, 1]) & (bones[:, 1] < count)
         _require(is_ordered.all() and (np.diff(bones @ [count, 1]) > 0).all(), "bones")
         pairs = dict(zip(GRAPHS, (complete_pairs(count), bones, bones[:0]), strict=True))

@@ -122,6 +122,7 @@ def test_any_lost_or_misshapen_array_is_refused(detector):
         ("bone_forest_roots", 0, 10**7),
         ("bones", (0, 1), 99),
         ("sizes", 0, 0),
+        ("sizes", 0, 5e-324),
         ("geometry", (0, 0, 0), np.nan),
     ],
 )
