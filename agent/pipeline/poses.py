@@ -1,6 +1,5 @@
 """The latest pose of each track. Whoever runs the pipeline says how and when they are searched for."""
 
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -8,7 +7,7 @@ from typing import TypeAlias
 
 from agent.messages import TrackPose
 from agent.sources import Frame
-from algorithms.arrays import Image, Mask
+from algorithms.arrays import Mask
 from algorithms.objects.tracking import Track
 
 
@@ -50,13 +49,5 @@ class Poses:
 
     @staticmethod
     def shareable(frame: Frame) -> Frame:
-        """The frame with its full picture made at most once, since a decoder's scaler serves one thread at a time."""
-        if frame.unscaled is None:
-            return frame
-        lock, convert = threading.Lock(), cache(frame.unscaled)
-
-        def unscaled() -> Image:
-            with lock:
-                return convert()
-
-        return replace(frame, unscaled=unscaled)
+        """The frame with its full picture kept once it is made, since each track's search asks for it."""
+        return frame if frame.unscaled is None else replace(frame, unscaled=cache(frame.unscaled))

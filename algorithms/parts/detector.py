@@ -9,7 +9,7 @@ import numpy as np
 
 from algorithms.arrays import Array, Floats, Image
 from algorithms.errors import ModelError
-from algorithms.graphical import Budget, solve
+from algorithms.graphical import Budget, PairwiseModel, solve
 from algorithms.parts.calibration import log_probability
 from algorithms.parts.candidates import CANDIDATES, GRAPHS, Candidates, Measures, edge_numbers
 from algorithms.parts.features import CELL, OBJECT_CELLS, as_colour, cell_channels
@@ -47,6 +47,7 @@ class PartDetector:
         )
         self._longest = longest_lengths(learned.geometry[edge_numbers(learned.bones, len(learned.parts))])
         self.parts = learned.parts
+        self.usual_size = float(learned.sizes[1])
         self.bones = tuple((int(first), int(second)) for first, second in learned.bones)
 
     def state(self) -> dict[str, Array]:
@@ -120,6 +121,11 @@ class PartDetector:
             best.energy,
             is_certain and scale.is_last,
         )
+
+    def graph_of(self, scale: Scale) -> PairwiseModel:
+        """The model that `choose` solves by default, for callers that join it to others."""
+        weighting = self._learned.weights["complete", "learned"]
+        return weighting.model(self._measures.terms(scale.found, scale.bone_scores, weighting.pairs))
 
     def _sizes(self, image: Image, size: float | None) -> dict[int, float]:
         """By their steps from the likeliest, which comes first."""

@@ -3,17 +3,12 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from algorithms.arrays import Image
 from algorithms.errors import ModelError
 from algorithms.graphical import Budget, solve
-from algorithms.parts.candidates import Measures
 from algorithms.parts.detector import PartDetector
-from algorithms.parts.geometry import geometry_tables
 from algorithms.parts.multiview.cameras import Rig
 from algorithms.parts.multiview.joint import MultiViewPose, ViewGraph, solve_views
-from algorithms.parts.state import Learned
 
 _DEFAULT_BUDGET = Budget()
 
@@ -24,12 +19,7 @@ class MultiViewDetector:
     def __init__(self, detector: PartDetector, rig: Rig, tolerance: float = 0.03) -> None:
         if not 0 < tolerance < math.inf:
             raise ModelError(f"the tolerance must be a positive share of the object's size, not {tolerance}")
-        learned = Learned.of(detector.state())
         self._detector, self._rig, self._tolerance = detector, rig, tolerance
-        self._weights, self._usual_size = learned.weights["complete", "learned"], float(np.median(learned.sizes))
-        self._measures = Measures(
-            learned.bones, learned.part_calibration, learned.bone_calibration, geometry_tables(learned.geometry)
-        )
 
     def detect(
         self,
@@ -52,12 +42,9 @@ class MultiViewDetector:
 
     def view_graph(self, image: Image, size: float | None = None, budget: Budget = _DEFAULT_BUDGET) -> ViewGraph:
         """At the scale that this view prefers by itself."""
+        detector = self._detector
         graphs = (
-            ViewGraph(
-                self._weights.model(self._measures.terms(scale.found, scale.bone_scores, self._weights.pairs)),
-                scale.points,
-                size or self._usual_size,
-            )
-            for scale in self._detector.scales(image, size)
+            ViewGraph(detector.graph_of(scale), scale.points, size or detector.usual_size)
+            for scale in detector.scales(image, size)
         )
         return min(graphs, key=lambda graph: solve(graph.model, "auto", budget).energy)
