@@ -35,6 +35,7 @@ def parse_model(spec: str) -> tuple[str, dict[str, object]]:
     if len(spec) > MAX_SPEC_CHARACTERS:
         raise UserError(f"a model or method may take {MAX_SPEC_CHARACTERS:,} characters, and this has {len(spec):,}")
     name, *assignments = (part.strip() for part in spec.split(","))
+    name = name if ":" in name else name.lower()  # Only the name of a user's module has a case.
     return name, dict(_parse_parameter(assignment, spec) for assignment in assignments)
 
 

@@ -49,7 +49,7 @@ def load_settings(path: Path | None) -> Settings:
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        raise UserError(f'{path} is not valid TOML: {error}. Write name = "text" or name = 1.5, once each') from None
+        raise UserError(f"{path} is not valid TOML: {error}. {_toml_advice(text, str(error))}") from None
     except RecursionError:
         raise UserError(f"{path} nests lists or tables far deeper than any setting; check its brackets") from None
     except ValueError:
@@ -98,6 +98,19 @@ def revise(settings: DetectionSettings, changes: Mapping[str, object], origin: s
     return _validate(DetectionSettings, current | dict(changes), origin)
 
 
+def _toml_advice(text: str, error: str) -> str:
+    """What word processors and Windows paths do to the line that the reader names. It may hold a password."""
+    place = re.search(r"at line (\d+)", error)
+    line = text.split("\n")[int(place[1]) - 1 if place else -1]
+    if re.search("[\u2018\u2019\u201c-\u201e]", line):
+        return "That line has curly quotes; write straight ones"
+    if "\u00a0" in line:
+        return "That line has a no-break space; type its spaces again"
+    if re.search(r'"[^"]*\\', line):
+        return "Put text with a backslash in 'single quotes'"
+    return 'Write name = "text" or name = 1.5, once each'
+
+
 def _keep_privacy(settings: Settings, advice: str) -> None:
     for name, camera in settings.cameras.items():
         is_turned = camera.rotation or camera.flip  # The regions are drawn on the turned picture.
@@ -133,6 +146,10 @@ def _explain(problem: ErrorDetails) -> str:
         return f"unknown setting '{'.'.join(path)}' ({advice})"
     if path[-2:-1] == ["max_pixels"]:  # Pydantic reports each side of a union on its own.
         return f'{".".join(path[:-1])}: should be a whole number of at least 1024, or "native"'
+    if problem["type"] == "literal_error" and path[-1] == "rotation":
+        return f"{'.'.join(path)}: should be 0, 90, 180 or 270, without quotes"
+    if problem["type"] == "string_unicode":
+        return f"{'.'.join(path)}: is not UTF-8 text; if it names a file, rename that"
     if path == ["version"]:
         return "version: this stillwatch reads version 1; set version = 1, or upgrade stillwatch"
     if problem["type"] in ("model_type", "dict_type"):

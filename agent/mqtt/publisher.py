@@ -63,7 +63,6 @@ class Publisher:
             topics.available.name: self._on_available,
         }
         self._as_published: set[str] = set()
-        self._on_connect: list[Callable[[], None]] = []
         self._changed = threading.Condition()
         self._link: Link | None = None
         self._leaving = self._closed = False
@@ -126,10 +125,6 @@ class Publisher:
         if retain_as_published:
             self._as_published.add(topic_filter)
 
-    def on_connect(self, callback: Callable[[], None]) -> None:
-        """Call before entering. The callback runs on each connection, before anything is sent."""
-        self._on_connect.append(callback)
-
     def remember(self, name: str, value: str) -> None:
         """Keep a small fact across restarts. It reaches the disk in the background."""
         self._dispatcher.remember(name, value)
@@ -182,8 +177,6 @@ class Publisher:
             if refusal := link.urgent.subscribe(topic_filter, retain_as_published=topic_filter in self._as_published):
                 logger.warning("Cannot subscribe to %s: %s; check the broker's ACL", topic_filter, refusal)
         link.urgent.send(self._topics.instance, self._id)
-        for callback in self._on_connect:
-            _call_guarded(callback)
 
     def _wake(self) -> None:
         with self._changed:
@@ -192,7 +185,10 @@ class Publisher:
     def _on_message(self, message: MQTTMessage) -> None:
         for topic_filter, handler in self._handlers.items():
             if topic_matches_sub(topic_filter, message.topic):
-                _call_guarded(handler, message)
+                try:
+                    handler(message)
+                except Exception:
+                    logger.exception("A callback failed")
 
     def _on_instance(self, message: MQTTMessage) -> None:
         """Each agent says its id on connecting, and answers another's, so that both learn of the clash."""
@@ -213,10 +209,3 @@ class Publisher:
         if problem != self._last_problem and not self._closed:
             self._last_problem = problem
             logger.warning("Cannot publish to %s: %s. Still detecting, and retrying", self._login.address, problem)
-
-
-def _call_guarded(callback: Callable[..., None], *arguments: object) -> None:
-    try:
-        callback(*arguments)
-    except Exception:
-        logger.exception("A callback failed")

@@ -140,3 +140,17 @@ def test_the_manual_names_every_setting_and_its_example_loads(load):
     names = {*Settings.model_fields, *MqttSettings.model_fields, *CameraSettings.model_fields}
     assert [name for name in names if not re.search(rf"`\[?{name}\b", MANUAL)] == []
     assert list(load(re.search(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[1]).cameras) == ["door", "field"]
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        (r'source = "C:\Users\me\a.mp4"', "single quotes"),
+        ("source = \u201ca.mp4\u201d", "curly quotes"),
+        ('source =\u00a0"a.mp4"', "no-break space"),
+        ('source = "a.mp4"\r\nrotation = "90"', "without quotes"),
+    ],
+)
+def test_what_windows_and_word_processors_do_to_a_line_is_named(load, line, advice):
+    with pytest.raises(UserError, match=advice):
+        load(f"[cameras.door]\r\n{line}\r\n")

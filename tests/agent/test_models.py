@@ -67,3 +67,7 @@ def test_an_opencv_subtractor_works_as_it_is_and_its_shadows_are_background():
 def test_a_mistaken_model_is_explained(spec, cause):
     with pytest.raises((UserError, ModelError), match=cause):
         build_model(spec).apply(FRAME, 0.0)
+
+
+def test_a_built_in_models_name_may_be_in_capitals():
+    assert build_model("MOG2").name == "mog2"

@@ -46,10 +46,15 @@ def test_states_go_first_and_only_events_and_pictures_pile_up(mosquitto, subscri
     assert heard == ["motion2", "event1", "event2", "snapshot1", "snapshot2", "mask2"]
 
 
+def on_each_connection(publisher, callback):
+    greet = publisher._greet
+    publisher._greet = lambda link: (greet(link), callback())
+
+
 def test_a_killed_broker_gets_the_current_states_and_the_missed_events(mosquitto, subscribe, wait_until, event):
     address, listening = mosquitto.start(), threading.Event()
     publisher = Publisher(address, DEVICE)
-    publisher.on_connect(listening.wait)
+    on_each_connection(publisher, listening.wait)
     listening.set()
     with publisher:
         publisher.publish(DOOR.motion, "ON")
@@ -94,7 +99,7 @@ def test_reconnecting_leaks_no_thread_or_descriptor(mosquitto, wait_until):
 
     connections = []
     publisher = Publisher(mosquitto.start(), DEVICE)
-    publisher.on_connect(lambda: connections.append(held()))
+    on_each_connection(publisher, lambda: connections.append(held()))
     with publisher:
         for _ in range(4):
             known = len(connections)
