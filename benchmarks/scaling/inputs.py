@@ -123,7 +123,7 @@ def write_images(folder: Path, prefix: str, suffix: str, images: Iterable[Image]
 def _encode(path: Path, layout: Layout) -> None:
     with av.open(str(path), "w") as container:
         stream = container.add_stream("h264", FPS, {"preset": "veryfast", "bf": "0"})
-        stream.width, stream.height = layout[:2]
+        stream.codec_context.width, stream.codec_context.height = layout[:2]
         for image, _ in one_round(layout):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
         container.mux(stream.encode(None))
