@@ -29,7 +29,10 @@ def cluster(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the picture if it exists.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Give each sequence a cluster. True labels, if the file has any, only score the result."""
+    """Give each sequence of poses a cluster.
+
+    True labels, if the file has any, only score the result.
+    """
     import numpy as np
 
     from agent.actions.files import read_sequences

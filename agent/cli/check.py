@@ -16,7 +16,10 @@ def check(
         Path | None, typer.Option(metavar="DIR", help="That of `run`, to show what commands have changed.")
     ] = None,
 ) -> None:
-    """Try the settings, the broker and each camera, and measure the frame rate that this device reaches."""
+    """Try the settings, the broker and each camera.
+
+    It also measures the frame rate that this device reaches.
+    """
     from agent.config import load_settings
     from agent.config.overrides import Overrides
     from agent.mqtt.probe import probe_broker

@@ -10,7 +10,7 @@ logger = logging.getLogger(__name__)
 
 
 def compile_kernels(config: SettingsFile = None) -> None:
-    """Compile the kernels for the configured cameras, so that the first start is quick."""
+    """Compile the cameras' kernels, so the first start is quick."""
     from agent.config import CameraSettings, load_settings
     from agent.service.detectors import ready_detectors
     from agent.service.rehearsal import colour_frame, likely_frame, rehearse

@@ -21,7 +21,10 @@ def dashboard(
         str | None, typer.Option(metavar="FILE", help="A file or systemd credential that holds the page's password.")
     ] = None,
 ) -> None:
-    """Serve a live page of every camera on a broker: masks, events, health, and zones to draw."""
+    """Serve a live page of every camera on a broker.
+
+    It shows masks, events and health, and lets you draw zones and lines.
+    """
     from agent.service.signals import stop_on_signals
 
     stop = stop_on_signals()

@@ -21,14 +21,17 @@ def decompose(
     ] = DEFAULT_METHOD,
     memory: Annotated[
         int | None,
-        typer.Option(metavar="MB", min=10, help="What one window may take. More gives longer or sharper windows."),
+        typer.Option(metavar="MB", min=10, help="What one window may take, 600 by default. More keeps more detail."),
     ] = None,
     fps: Annotated[
         float | None, typer.Option(metavar="N", help="The frame rate. Left out, a video's own, or 25 for images.")
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier decomposition.")] = False,
 ) -> None:
-    """Split a recording into its low-rank background, its sparse foreground and masks."""
+    """Split a recording into background, foreground and masks.
+
+    The background is of low rank, and the foreground is sparse.
+    """
     from agent.batch.decomposer import Decomposer
     from agent.batch.methods import Method
     from agent.batch.part_files import open_part_files

@@ -17,7 +17,10 @@ def demo(
         str, typer.Option(metavar="HOST:PORT", help="The dashboard's address, on loopback. Port 0 is any free one.")
     ] = "127.0.0.1:0",
 ) -> None:
-    """Watch a generated scene, in the dashboard and as MQTT messages. Needs no camera and no broker."""
+    """Watch a generated scene, with no camera and no broker.
+
+    It plays in the dashboard, and a sample of its MQTT messages is printed.
+    """
     from agent.service.signals import stop_on_signals
 
     stop = stop_on_signals()

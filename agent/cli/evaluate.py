@@ -18,7 +18,7 @@ def evaluate(
     datasets: Annotated[
         list[Path],
         typer.Argument(
-            metavar="DATASET...",
+            metavar="DATASET",
             help="A labelled sequence, or a folder above some. With --truth or --labels, one recording.",
         ),
     ],
@@ -67,7 +67,7 @@ def evaluate(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")] = False,
 ) -> None:
-    """Score models against labelled masks, or their events against labelled intervals."""
+    """Score models against labelled masks or intervals."""
     from agent.config import load_settings
     from agent.evaluation.choices import parse_bands, parse_rates, with_rates
     from agent.evaluation.datasets import find_sequences

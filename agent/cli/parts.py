@@ -37,7 +37,7 @@ class Split(Enum):
     ALL = "all"
 
 
-_Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from 'parts train'.")]
+_Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `parts train`.")]
 _Graph = Annotated[Graph, typer.Option(help="Which pairs of parts constrain each other.")]
 _Weights = Annotated[Weights, typer.Option(help="How the terms are weighed.")]
 _Overlays = Annotated[Path | None, typer.Option(metavar="DIR", help="Draw each pose on a copy of its picture here.")]
@@ -48,7 +48,7 @@ _IMAGES_HELP = "Where the image paths start from.  [default: the keypoint file's
 
 @parts.command()
 def train(
-    keypoints: Annotated[list[Path], typer.Argument(metavar="KEYPOINTS...", help="Keypoint CSV or COCO JSON files.")],
+    keypoints: Annotated[list[Path], typer.Argument(metavar="KEYPOINTS", help="Keypoint CSV or COCO JSON files.")],
     output: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
     backgrounds: Annotated[Path | None, typer.Option(metavar="DIR", help="Pictures without the object.")] = None,
     images: Annotated[list[Path] | None, typer.Option(metavar="DIR", help=_IMAGES_HELP)] = None,
@@ -91,7 +91,7 @@ def train(
 @parts.command()
 def detect(
     model: _Model,
-    images: Annotated[list[Path], typer.Argument(metavar="IMAGES...", help="Pictures, or folders of them.")],
+    images: Annotated[list[Path], typer.Argument(metavar="IMAGES", help="Pictures, or folders of them.")],
     size: Annotated[
         float | None, typer.Option(metavar="PIXELS", help="The object's rough longer side.  [default: as in training]")
     ] = None,
@@ -100,7 +100,7 @@ def detect(
     overlays: _Overlays = None,
     overwrite: _Overwrite = False,
 ) -> None:
-    """Find one object's parts in each picture, and print a line of JSON for each."""
+    """Find one object's parts in each picture, as JSON Lines."""
     from agent.messages import Pose
     from agent.parts.drawing import draw_pose
     from agent.parts.model_file import load_model

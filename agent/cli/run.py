@@ -10,17 +10,24 @@ from agent.cli.options import Background, SettingsFile
 
 def run(
     source: Annotated[
-        str | None, typer.Argument(help="A camera, stream or recording. Replaces the configured cameras.")
+        str | None,
+        typer.Argument(metavar="SOURCE", help="A camera, stream or recording. Replaces the configured cameras."),
     ] = None,
     config: SettingsFile = None,
     broker: Annotated[
-        str | None, typer.Option(metavar="URL", help="mqtt:// or mqtts://. With none, one starts on 127.0.0.1:1883.")
+        str | None,
+        typer.Option(
+            metavar="URL", help="mqtt:// or mqtts://. By default, the file's, or one starts on 127.0.0.1:1883."
+        ),
     ] = None,
     device: Annotated[
         str | None, typer.Option(metavar="NAME", help="This device's name in topics. By default, host name and a hash.")
     ] = None,
     state_dir: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="For the outbox and checkpoints. By default, ~/.local/state.")
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="For the outbox and checkpoints. By default, ~/.local/state/stillwatch/DEVICE."
+        ),
     ] = None,
     loop: Annotated[bool, typer.Option("--loop", help="Start again at the end of a recording.")] = False,
     background: Background = None,

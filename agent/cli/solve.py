@@ -26,7 +26,10 @@ def solve(
     ] = 1024,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Find the labels of least energy in a graphical model, and prove that they are the best."""
+    """Find the labels of least energy in a graphical model.
+
+    The default method also proves that they are the best, if its time and memory allow.
+    """
     from agent.graphical import load_uai, timed_solution
     from agent.models import parse_model
     from algorithms.graphical.registry import solver_function
