@@ -172,6 +172,8 @@ class BrightIsForeground:
 class EveryBlobIsATrack:
     """Confirms whatever stays for `min_duration`, and numbers it by size, so that a test can script its tracks."""
 
+    last_id = 0
+
     def __init__(self, size, min_duration, min_area, sensitivity):
         self.min_duration, self.min_area, self.sensitivity = min_duration, min_area, sensitivity
         self.suppressed, self.since = Counter(), None

@@ -10,8 +10,9 @@ import numpy as np
 
 from agent.batch.decomposer import FrameParts
 from agent.errors import UserError
-from agent.evaluation.image_files import ImageFolder, encode
-from agent.evaluation.outputs import explaining_failure, holds_source, in_background, open_video
+from agent.outputs.files import explaining_failure
+from agent.outputs.image_files import ImageFolder, encode
+from agent.outputs.writers import holds_source, in_background, open_video
 from agent.pipeline.drawing import viewable
 from agent.pipeline.scaling import enlarge_mask
 from agent.sources import Size, Source

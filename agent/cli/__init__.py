@@ -1,6 +1,8 @@
 """The `stillwatch` command. Each command's file imports its heavy libraries only when it runs."""
 
+import atexit
 import errno
+import gc
 import logging
 import os
 import sys
@@ -68,6 +70,7 @@ def _prepare(
 
 def main() -> None:
     """Run the command line. Typer itself ends quietly on Ctrl-C and on a closed pipe."""
+    atexit.register(gc.freeze)  # The last collection would walk all of numba's objects, just to exit.
     log = logging.StreamHandler(sys.stderr)
     log.addFilter(RepeatLimit())
     logging.basicConfig(handlers=[log], format="%(levelname)s: %(message)s")

@@ -42,11 +42,9 @@ def cluster(
 
     if output is not None:
         from agent.actions.picture import draw_clusters
-        from agent.batch.background_file import BackgroundFile
+        from agent.outputs.picture_file import PictureFile
 
-        picture = BackgroundFile(
-            output, np.zeros((1, 1, 3), np.uint8), filter(Path.exists, [file]), overwrite=overwrite
-        )
+        picture = PictureFile(output, np.zeros((1, 1, 3), np.uint8), filter(Path.exists, [file]), overwrite=overwrite)
     sequences = read_sequences(file)
     found = cluster_actions(
         sequences.joints,

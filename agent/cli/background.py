@@ -28,9 +28,9 @@ def background(
     from collections.abc import Iterator
 
     from agent.batch.background import BackgroundMethod, open_clip
-    from agent.batch.background_file import BackgroundFile
     from agent.batch.background_scores import read_true_background, scores_as_json, scores_as_text
     from agent.cli.progress import frame_progress
+    from agent.outputs.picture_file import PictureFile
     from algorithms.arrays import Image
     from algorithms.metrics.backgrounds import score_background
 
@@ -51,7 +51,7 @@ def background(
         if place == output.parent.resolve() or (not output.exists() and output.resolve().match(str(place))):
             raise UserError(f"{output} would be read among the source's frames; give --output a name outside {source}")
         inputs = frames.files if truth is None else (*frames.files, truth)
-        file = BackgroundFile(output, first.image, inputs, overwrite=overwrite)
+        file = PictureFile(output, first.image, inputs, overwrite=overwrite)
     picture, converged = chosen.estimate(read)
     file.write(picture)
     if not converged:

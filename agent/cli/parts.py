@@ -59,9 +59,10 @@ def train(
     overwrite: _Overwrite = False,
 ) -> None:
     """Train a detector on pictures with labelled parts."""
+    from agent.outputs.files import check_output
     from agent.parts.mirror import describe_mirror, mirror_indices
     from agent.parts.model_file import save_detector
-    from agent.parts.training import TrainingSet, check_output, read_backgrounds
+    from agent.parts.training import TrainingSet, read_backgrounds
     from algorithms.parts import train as train_detector
 
     chosen = TrainingSet.read(keypoints, images or (), by_position=by_position, limit=limit, seed=seed)

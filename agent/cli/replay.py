@@ -38,8 +38,8 @@ def replay(
     """Print a recording's events as JSON Lines, with no broker."""
     from agent.cli.progress import frame_progress
     from agent.config import detection_for, load_settings
-    from agent.evaluation.outputs import open_outputs, open_poses
     from agent.evaluation.playback import play
+    from agent.outputs.writers import open_outputs, open_poses
     from agent.pipeline import Pipeline
     from agent.service.clip import SUFFIX, Clip
     from agent.sources import Source

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from agent.errors import UserError
-from agent.evaluation.outputs import Writer
 from agent.messages import Event
+from agent.outputs.writers import Writer
 from agent.pipeline import Pipeline
 from agent.sources import Source
 

@@ -1,7 +1,5 @@
 """A trained part detector on disk: a NumPy archive of plain arrays, with no pickle."""
 
-import os
-import tempfile
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +8,7 @@ import numpy as np
 
 from agent.archives import DAMAGE, entry_names, read_entry, unpacked_bytes
 from agent.errors import UserError
+from agent.outputs.files import replacing
 from algorithms.arrays import Array
 from algorithms.errors import ModelError
 from algorithms.parts import PartDetector
@@ -51,19 +50,10 @@ def load_model(path: Path) -> PartsModel:
 
 
 def save_detector(detector: PartDetector, path: Path, picture_scale: float = 1.0) -> None:
-    """An earlier file stays until the new one is whole."""
     entries = {_VERSION_ENTRY: np.array(VERSION), _SCALE_ENTRY: np.array(float(picture_scale))}
     entries |= {_DETECTOR_PREFIX + name: array for name, array in detector.state().items()}
-    try:
-        with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
-            draft = Path(folder, path.name)
-            with draft.open("wb") as file:
-                np.savez_compressed(file, **entries)  # type: ignore[arg-type]
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-    except OSError as cause:
-        raise UserError(f"cannot write {path}: {cause.strerror}; choose another place") from None
+    with replacing(path) as file:
+        np.savez_compressed(file, **entries)  # type: ignore[arg-type]
 
 
 def _read_entries(path: Path) -> dict[str, Array]:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agent.errors import UserError
-from agent.evaluation.image_files import encode
-from agent.evaluation.outputs import explaining_failure
+from agent.outputs.files import explaining_failure
+from agent.outputs.image_files import encode
 from algorithms.arrays import Image
 
 _MAX_STEM = 50

@@ -1,8 +1,7 @@
 """From keypoint files to the examples that a detector trains on, in bounded memory."""
 
 import random
-import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -11,7 +10,6 @@ from typing import TypeVar
 import numpy as np
 
 from agent.errors import UserError
-from agent.evaluation.outputs import explaining_failure
 from agent.parts.keypoints import match_parts, read_keypoints
 from agent.parts.labels import LabelledObject
 from agent.parts.pictures import Crop, inside, large_enough, object_box, read_picture, with_pictures
@@ -91,20 +89,6 @@ def read_backgrounds(files: Sequence[Path], scale: float, seed: int, progress: P
         backgrounds.append(Crop.of(picture, np.array(picture.shape[1::-1]) / 2, MAX_CROP_SIDE / scale, scale).image)
         progress("Reading backgrounds", done, len(chosen))
     return backgrounds
-
-
-def check_output(path: Path, inputs: Iterable[Path], *, overwrite: bool) -> None:
-    """So that no training is lost to a wrong name."""
-    with explaining_failure(path):
-        if path.exists():
-            if not path.is_file():
-                raise UserError(f"{path} is not a file; give --output a name such as model.npz")
-            if any(map(path.samefile, inputs)):
-                raise UserError(f"{path} is one of the inputs; give --output another name")
-            if not overwrite:
-                raise UserError(f"{path} exists; choose another name or add --overwrite")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
 
 
 def _scale(labelled: LabelledObject) -> float:

@@ -173,12 +173,14 @@ class Pipeline:
     def _fit(self, source_size: Size) -> Tracker:
         settings = self.settings
         self._forget_tracks()
-        if self._tracker is not None:
-            self._suppressed_earlier += self._tracker.suppressed
+        earlier = self._tracker
         self._source_size, self._size = source_size, self.working_size(*source_size)
         self._max_area = settings.max_area * self._size[0] * self._size[1]
         self._blanking = Blanking(settings, self._size)
         self._tracker = self._new_tracker(self._size, settings.min_duration, settings.min_area, settings.sensitivity)
+        if earlier is not None:
+            self._suppressed_earlier += earlier.suppressed
+            self._tracker.last_id = earlier.last_id
         self._lay_out_places()
         return self._tracker
 

@@ -84,7 +84,7 @@ class OnlineModel(ABC):
                 array[...] = saved
         except KeyError as missing:
             raise ModelError(f"cannot restore this state: it lacks {missing}") from None
-        except (TypeError, ValueError) as cause:
+        except (TypeError, ValueError, OverflowError) as cause:
             raise ModelError(f"cannot restore this state: {cause}") from None
         self._restored()
         self._shape, self._dtype = blank.shape, blank.dtype

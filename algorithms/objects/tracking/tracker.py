@@ -64,7 +64,8 @@ class Tracker:
         self._tally = np.zeros(len(DOUBTS), np.int64)
         self._measurements: list[dict[str, float]] = [{} for _ in self._tracks]
         self._confirmed: list[Track] = []
-        self._last_id = 0
+        self.last_id = 0
+        """The next track gets the number after this."""
         self._time: float | None = None
 
     @property
@@ -136,8 +137,8 @@ class Tracker:
         doubt, measurements = judge(candidate, circumstances, lambda: novelty(image, mask, track["box"].astype(int)))
         track["doubt"] = DOUBTS.index(doubt)
         if not doubt:
-            self._last_id += 1
-            track["id"], self._measurements[slot] = self._last_id, measurements
+            self.last_id += 1
+            track["id"], self._measurements[slot] = self.last_id, measurements
 
     def _learned(self) -> dict[str, Array]:
         return {"births": self._births, "visits": self._visits, "watched": self._watched}

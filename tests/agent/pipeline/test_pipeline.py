@@ -16,7 +16,7 @@ from agent.sources import Frame
 from algorithms.background import Diagnostics, create
 from algorithms.objects import decode_rle
 from algorithms.objects.tracking import Tracker
-from algorithms.synthetic import Scene
+from algorithms.synthetic import Scene, demo_scene
 from tests.agent.recordings import square_images
 
 
@@ -187,3 +187,12 @@ def test_any_frame_can_be_drawn_and_is_left_as_it_was(bright_pipeline, film, ban
     outside, box, inside = [0, 0, 0], [60, 220, 60], [255, 255, 255]
     np.testing.assert_allclose(picture[[0, 12, 20], [0, 16, 20]], [outside, box, inside], atol=1)
     np.testing.assert_array_equal(frame.image, before)
+
+
+def test_track_numbers_go_on_after_a_change_of_size():
+    pipeline, numbers = Pipeline(DetectionSettings()), []
+    for start, size in ((0, (320, 240)), (10, (240, 180))):
+        pipeline.relearn()
+        frames = (Frame(image, start + t, 0, size) for t, image, _ in demo_scene(size=size, fps=10).frames(4))
+        numbers.append({found.track for frame in frames for found in pipeline.process(frame).objects})
+    assert max(numbers[0]) < min(numbers[1])

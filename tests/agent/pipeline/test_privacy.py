@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from agent.config import DetectionSettings
-from agent.evaluation.annotation import annotate
 from agent.mqtt.pictures import mask_png, snapshot_jpeg
+from agent.outputs.annotation import annotate
 from agent.pipeline import Pipeline
 from agent.sources import Frame
 from tests.agent.recordings import read_all, square_images, write_video

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TypeAlias, TypeVar
 
 from agent.errors import UserError
-from agent.evaluation.annotation import annotate
-from agent.evaluation.image_files import MaskFolder
-from agent.evaluation.pose_file import PoseFile
+from agent.outputs.annotation import annotate
+from agent.outputs.files import explaining_failure
+from agent.outputs.image_files import MaskFolder
+from agent.outputs.pose_file import PoseFile
 from agent.pipeline import Observation
 from agent.sources import Source
 from algorithms.arrays import Image
@@ -57,7 +58,7 @@ def open_video(
     path: Path, source: Source, draw: Callable[[_Item], tuple[Image, float]], *, overwrite: bool
 ) -> Iterator[Callable[[_Item], None]]:
     """Gives a function that adds an item's picture to the video. `draw` makes the picture, and gives its time."""
-    from agent.evaluation.video_file import VideoFile  # Loads FFmpeg.
+    from agent.outputs.video_file import VideoFile  # Loads FFmpeg.
 
     with explaining_failure(path):
         if path.exists() and any(map(path.samefile, source.files)):
@@ -78,14 +79,6 @@ def open_video(
 def holds_source(folder: Path, source: Source) -> bool:
     place = folder.resolve()
     return any(file.resolve().parent == place or file.parent.resolve() == place for file in source.files)
-
-
-@contextmanager
-def explaining_failure(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as cause:
-        raise UserError(f"cannot write {path}: {cause.strerror}; choose another place") from None
 
 
 @contextmanager
