@@ -9,5 +9,5 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
     """Say how to get `modules` if one is missing. Nothing is imported."""
     if missing := [module for module in modules if find_spec(module) is None]:
         raise UserError(
-            f"{purpose} needs {' and '.join(missing)}; in stillwatch's source folder, run: pip install '.[{extra}]'"
+            f"{purpose} needs {' and '.join(missing)}; in stillwatch's source folder, run: pip install -e '.[{extra}]'"
         )

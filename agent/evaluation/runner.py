@@ -23,6 +23,7 @@ from agent.models import build_model
 from agent.pipeline import Pipeline
 from agent.sources import Frame
 from algorithms.arrays import Image, Mask
+from algorithms.jit import loading_time
 from algorithms.metrics import Confusion
 
 UNTIMED_FRAMES = 3
@@ -106,10 +107,12 @@ class _Model:
 
     def _timed_apply(self, frame: Image, t: float | None = None) -> Mask:
         own = frame.copy()  # A model that draws on its frame must not change the next model's.
-        cpu_started, started = thread_time(), perf_counter()
-        mask = self._apply(own, t)
-        self.durations.append(perf_counter() - started)
-        self.cpu_durations.append(thread_time() - cpu_started)
+        with loading_time() as loading:  # Some kernels are first needed when the first object comes.
+            cpu_started, started = thread_time(), perf_counter()
+            mask = self._apply(own, t)
+            seconds, cpu_seconds = perf_counter() - started, thread_time() - cpu_started
+            self.durations.append(max(seconds - loading(), 0.0))
+            self.cpu_durations.append(max(cpu_seconds - loading(), 0.0))
         return mask
 
 

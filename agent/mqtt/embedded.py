@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 
 from amqtt.broker import Broker
 from amqtt.errors import BrokerError
+from amqtt.session import Session
 
 from agent.errors import UserError
 from agent.mqtt.address import BrokerAddress
@@ -17,6 +18,16 @@ LOOPBACK = "127.0.0.1"
 
 _DRAIN_SECONDS = 0.2
 _SHUTDOWN_SECONDS = 1.0
+
+
+class _Broker(Broker):  # type: ignore[misc]
+    async def _publish_retained_messages_for_subscription(
+        self, subscription: tuple[str, int], session: Session
+    ) -> None:
+        # amqtt would send each new client what is retained for the subscriptions of all the others.
+        subscribers = self._subscriptions.get(subscription[0], ())
+        if any(subscriber.client_id == session.client_id for subscriber, _ in subscribers):
+            await super()._publish_retained_messages_for_subscription(subscription, session)
 
 
 def free_port() -> int:
@@ -48,7 +59,7 @@ def embedded_broker(port: int) -> Iterator[BrokerAddress]:
 
 
 async def _start(address: BrokerAddress) -> Broker:
-    broker = Broker(
+    broker = _Broker(
         {
             "listeners": {"default": {"type": "tcp", "bind": f"{address.host}:{address.port}"}},
             "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}},

@@ -100,7 +100,7 @@ def test_a_single_frame_makes_a_report(report, tmp_path):
 
 def test_a_missing_library_is_named_with_its_extra(stillwatch, flawed, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "jinja2", None)
-    assert "pip install '.[evaluation]'" in stillwatch("evaluate", *flawed, "--report", tmp_path / "report.html").err
+    assert "pip install -e '.[evaluation]'" in stillwatch("evaluate", *flawed, "--report", tmp_path / "report.html").err
 
 
 MODEL = "tests.agent.cli.test_evaluate_report:Blind"
