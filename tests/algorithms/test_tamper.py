@@ -1,6 +1,5 @@
 import io
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,8 +9,8 @@ from algorithms.synthetic import Scene, add_walker
 from algorithms.synthetic.disturbances import DISTURBANCES, disturb
 from algorithms.synthetic.tampering import ATTACKS, HARMLESS, obscure
 from algorithms.tamper import TamperDetector
+from tests.public_data import DATA, needs_data
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
 CAUSE = {"torch": "blinded", "turned": "moved", "defocus": "defocused"}
 
 
@@ -126,7 +125,7 @@ def test_a_view_with_nothing_to_judge_by_is_never_tamper(image):
     assert hold(TamperDetector(), image, 0, 10) is None
 
 
-@pytest.mark.skipif(not DATA.is_dir(), reason="needs the research data in ../shared")
+@needs_data
 def test_people_who_fill_much_of_a_real_view_are_not_suspicious():
     with open_source(str(DATA / "masks/Board/input")) as source:
         assert watch((frame.t, frame.image, None) for frame in source) == ([], [])

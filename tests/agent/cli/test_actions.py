@@ -1,6 +1,5 @@
 import json
 import zipfile
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -11,8 +10,9 @@ from agent.actions.files import read_sequences
 from agent.messages import DetectedObject, Pose, PoseLine, TrackPose
 from algorithms.metrics.clusters import score_clusters
 from tests.algorithms.actions.bodies import BONES, performances
+from tests.public_data import DATA, needs_data
 
-SKELETONS = Path(__file__).parents[4] / "shared/data/skeletons"
+SKELETONS = DATA / "skeletons"
 SEQUENCES, ACTIONS = performances()
 ARRAYS = {
     "joints": np.concatenate(SEQUENCES),
@@ -71,7 +71,7 @@ def test_the_clusters_do_not_depend_on_the_true_labels(cluster, saved, action, m
     assert ("accuracy" in found) == (action is not None)
 
 
-@pytest.mark.skipif(not SKELETONS.is_dir(), reason="needs the research data in ../shared")
+@needs_data
 @pytest.mark.parametrize(("name", "clusters", "least"), [("utkinect", 10, 0.8), ("florence3d", 9, 0.7)])
 def test_the_default_is_accurate_on_public_data(cluster, name, clusters, least):
     assert json.loads(cluster(SKELETONS / f"{name}.npz", "--json", clusters=clusters).out)["accuracy"] >= least

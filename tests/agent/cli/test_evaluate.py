@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,9 +8,9 @@ import tifffile
 from scipy.io import savemat
 
 from tests.agent.recordings import square_scene, write_images, write_sequence, write_video
+from tests.public_data import DATA, needs_data
 
-SHARED = Path(__file__).parents[4] / "shared"
-needs_shared = pytest.mark.skipif(not (SHARED / "data").is_dir(), reason="needs the research data in ../shared")
+SHARED = DATA.parent
 
 BRIGHT = "tests.agent.cli.test_evaluate:Bright"
 
@@ -211,7 +210,7 @@ def test_a_mistake_in_an_option_is_named(stillwatch, tmp_path, monkeypatch, opti
     assert cause in ended.err
 
 
-@needs_shared
+@needs_data
 def test_scores_agree_with_an_independent_scorer(stillwatch, evaluate, tmp_path):
     sequence = SHARED / "data/masks/illumination"
     stillwatch("replay", sequence / "input", "--model", "mog2", "--masks", tmp_path)
@@ -220,7 +219,7 @@ def test_scores_agree_with_an_independent_scorer(stillwatch, evaluate, tmp_path)
     assert theirs.split()[1::2] == [f"{ours[metric]:.4f}" for metric in ("f_measure", "precision", "recall")]
 
 
-@needs_shared
+@needs_data
 def test_seven_real_bands_are_scored(evaluate):
     (row,) = evaluate(SHARED / "data/multispectral/car", "--model", "mog2")[0]["sequences"]
     assert row["scored_frames"] == 29

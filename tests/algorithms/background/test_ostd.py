@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import cv2
 import numpy as np
 import pytest
@@ -10,8 +8,9 @@ from algorithms.background.online_rpca import OnlineRpca
 from algorithms.metrics import Confusion
 from algorithms.synthetic import Scene, Walker
 from tests.algorithms.background.ostd_transcription import AllModesOstd
+from tests.public_data import DATA, needs_data
 
-CAR = Path(__file__).parents[4] / "shared/data/multispectral/car"
+CAR = DATA / "multispectral/car"
 
 
 def footage(bands=3):
@@ -73,7 +72,7 @@ def test_black_first_frames_leave_no_trace():
         np.testing.assert_array_equal(woken.apply(frame), fresh.apply(frame))
 
 
-@pytest.mark.skipif(not CAR.exists(), reason="needs the MSVS clip")
+@needs_data
 def test_finds_the_car_in_seven_bands():
     model, counts = create("ostd"), Confusion()
     for bands, truth in zip(sorted(CAR.glob("input/*")), sorted(CAR.glob("groundtruth/*")), strict=True):

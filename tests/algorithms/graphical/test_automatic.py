@@ -2,7 +2,6 @@
 
 import itertools
 import tracemalloc
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -16,9 +15,9 @@ from algorithms.graphical.branching.local_search import LocalSearch
 from algorithms.graphical.synthetic import random_complete_model
 from benchmarks.graphical_models import instances
 from tests.algorithms.graphical.brute_force import all_energies, assert_honest, assert_optimal, models, quick
+from tests.public_data import DATA, needs_data
 
-DATA = Path(__file__).parents[4] / "shared/data/graphical_models"
-needs_shared = pytest.mark.skipif(not DATA.is_dir(), reason="needs the research data in ../shared")
+MODELS = DATA / "graphical_models"
 methods = st.sampled_from(["auto", "branch-and-bound"])
 
 
@@ -155,9 +154,9 @@ def test_the_local_search_leaves_forbidden_labels():
     assert model.energy(LocalSearch(model).improve(np.zeros_like(model.sizes), 10**6)) < np.inf
 
 
-@needs_shared
+@needs_data
 def test_the_published_optima_are_reproduced_and_the_open_models_improved():
-    for instance in instances(DATA):
+    for instance in instances(MODELS):
         found = solve(instance.load(), budget=Budget() if instance.is_optimal else asked(100))
         assert found.energy <= instance.energy + 1e-5, instance.name
         if instance.is_optimal:

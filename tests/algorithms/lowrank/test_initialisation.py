@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import cv2
 import numpy as np
 import pytest
@@ -20,8 +18,9 @@ from algorithms.lowrank.initialisation.completion import still_pixels
 from algorithms.lowrank.initialisation.sketches import weighted_median
 from algorithms.metrics.backgrounds import score_background
 from benchmarks.backgrounds import load
+from tests.public_data import DATA, needs_data
 
-MASKS = Path(__file__).parents[4] / "shared/data/masks"
+MASKS = DATA / "masks"
 SCENE = cv2.resize(np.random.default_rng(1).integers(90, 200, (12, 16, 3), dtype=np.uint8), (96, 64))
 PARKED = [30] * 34 + [50, 70] + [None] * 6
 
@@ -142,7 +141,7 @@ def test_completion_fills_in_what_moves(solver, monkeypatch):
     assert worst_error(picture) < 8
 
 
-@pytest.mark.skipif(not MASKS.exists(), reason="needs the SBI sequences")
+@needs_data
 @pytest.mark.parametrize(("name", "most"), [("Board", 8), ("CaVignal", 2.7), ("HallAndMonitor", 2.5)])
 def test_people_who_linger_in_sbi_are_left_out(name, most):
     frames, truth = load(MASKS / name)
@@ -172,7 +171,7 @@ def test_a_clip_without_a_number_is_refused():
         estimate_background(np.full((5, 8, 8), np.nan, np.float32))
 
 
-@pytest.mark.skipif(not MASKS.exists(), reason="needs the labelled sequences")
+@needs_data
 def test_a_plain_hull_leaves_no_trace_on_water():
     frames, truth = load(MASKS / "canoe")
     assert worst_error(estimate_background(frames), truth) < 60

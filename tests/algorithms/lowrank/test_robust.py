@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import cv2
 import numpy as np
 import pytest
@@ -13,8 +11,9 @@ from algorithms.lowrank.saliency import saliency_maps
 from algorithms.metrics.masks import Confusion
 from benchmarks.robust_pca import f_measure, labelled_clips
 from tests.algorithms.lowrank import robust_transcription as literal
+from tests.public_data import DATA, needs_data
 
-MARITIME = Path(__file__).parents[4] / "shared/data/maritime"
+MARITIME = DATA / "maritime"
 METHODS = ["pcp", "stable-pcp", "godec", "3wd", "rmamr", "scm-rpca"]
 
 
@@ -183,7 +182,7 @@ def test_a_bad_parameter_is_named(name, parameters):
         solve(name, np.ones((3, 4, 5)), **parameters)
 
 
-@pytest.mark.skipif(not MARITIME.is_dir(), reason="needs the research data in ../shared")
+@needs_data
 def test_scm_rpca_finds_the_boats_and_birds():
     scores = [f_measure("scm-rpca", frames, truths) for frames, truths in labelled_clips(MARITIME).values()]
     assert np.mean(scores) >= 0.6

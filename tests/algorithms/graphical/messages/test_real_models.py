@@ -1,14 +1,13 @@
-from pathlib import Path
-
 import pytest
 
 from algorithms.graphical import solve
 from benchmarks.graphical_models import instances
+from tests.public_data import DATA, needs_data
 
-DATA = Path(__file__).parents[5] / "shared/data/graphical_models"
+MODELS = DATA / "graphical_models"
 
 
-@pytest.mark.skipif(not DATA.is_dir(), reason="the public models are not here")
+@needs_data
 @pytest.mark.parametrize(
     ("family", "method"),
     [
@@ -18,7 +17,7 @@ DATA = Path(__file__).parents[5] / "shared/data/graphical_models"
     ],
 )
 def test_listed_optima_are_found_and_certified(family, method):
-    listed = [instance for instance in instances(DATA) if instance.name.startswith(family)]
+    listed = [instance for instance in instances(MODELS) if instance.name.startswith(family)]
     assert listed
     for instance in listed:
         solution = solve(instance.load(), method, **({"rounds": 3000} if method == "reweighted" else {}))
