@@ -15,7 +15,7 @@ from agent.errors import UserError
 from agent.sources import Size
 from algorithms.arrays import Image
 
-_RETRIES = 2  # Now and then it stops while it opens the file.
+_RETRIES = 6  # Now and then it stops while it opens the file.
 _WIDTH = 640
 """Its default threshold is a count of pixels, meant for its default width."""
 
