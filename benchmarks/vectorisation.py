@@ -30,7 +30,7 @@ _PASSES = {
     "glance._count_changes": 1,
     "history._watch": 1,
     "history._age": 1,
-    "mrf._edge_weights": 1,
+    "mrf.edge_weights": 1,
     "mrf.propagate": 2,
 }
 
