@@ -67,7 +67,7 @@ class _Collector:
     def sequences(self) -> Sequences:
         tracks = sorted(self.tracks)
         times = [sorted(self.tracks[track]) for track in tracks]
-        joints = [np.full((len(each), len(self._parts), 2), np.nan) for each in times]
+        joints: list[Array] = [np.full((len(each), len(self._parts), 2), np.nan) for each in times]
         for track, instants, frames in zip(tracks, times, joints, strict=True):
             for frame, points in zip(frames, map(self.tracks[track].__getitem__, instants), strict=True):
                 frame[: len(points)] = points

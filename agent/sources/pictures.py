@@ -2,6 +2,7 @@
 
 import threading
 from functools import partial
+from typing import Any
 
 import av
 import numpy as np
@@ -60,7 +61,8 @@ def _layout(picture: av.VideoFrame) -> tuple[int, int, str]:
 
 def _is_mirrored(picture: av.VideoFrame) -> bool:
     """`rotation` says only where the x axis goes. A negative determinant also reverses the y axis."""
-    if (matrix := picture.side_data.get("DISPLAYMATRIX")) is None:
+    matrix: Any = picture.side_data.get("DISPLAYMATRIX")  # Untyped in the PyAV of Python 3.10.
+    if matrix is None:
         return False
     (xx, xy, _), (yx, yy, _), _ = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3).tolist()
     return bool(xx * yy < xy * yx)

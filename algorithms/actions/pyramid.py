@@ -16,4 +16,5 @@ def fourier_pyramid(curves: Array) -> Array:
     kept = frames // _SEGMENTS_BY_LEVEL[-1]
     segments = [segment for parts in _SEGMENTS_BY_LEVEL for segment in np.array_split(curves, parts, axis=1)]
     spectra = [np.abs(np.fft.rfft(segment, frames, axis=1)[:, :kept]) / segment.shape[1] for segment in segments]
-    return np.concatenate(spectra, axis=1).reshape(count, -1)
+    pyramids: Array = np.concatenate(spectra, axis=1).reshape(count, -1)
+    return pyramids

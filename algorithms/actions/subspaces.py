@@ -51,7 +51,7 @@ def reweighted_sparse(points: Array, fidelity: float = 2, softness: float = 1) -
 
 def reweighted_rounds(points: Array, fidelity: float, softness: float) -> Iterator[Array]:
     """SSC again and again with W = ε / (|C| + ε), which descends on Σ ε log(|C| + ε) + λ/2 |X - C X|²."""
-    coefficients = np.zeros((len(points), len(points)), np.float32)
+    coefficients: Array = np.zeros((len(points), len(points)), np.float32)
     for _ in range(_ROUNDS):
         coefficients = sparse(points, fidelity, softness / (np.abs(coefficients) + softness))
         yield coefficients

@@ -67,7 +67,8 @@ def _least_costs(products: Array, squares: Array, other_squares: Array) -> Array
                 current[column + 1, pair] = np.sqrt(abs(square)) + before
         above, current = current, above
         current[0] = _UNREACHABLE
-    return above[columns]
+    cost: Array = above[columns]
+    return cost
 
 
 @kernel

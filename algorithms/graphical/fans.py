@@ -115,7 +115,8 @@ class _Decomposition:
             if len(own) == len(joined):
                 candidates.append(own)
         entries = np.concatenate(chosen)
-        bound -= _ROUNDING * self._travelled * len(entries)  # After huge steps, the shares no longer add up exactly.
+        # After huge steps, the shares no longer add up exactly.
+        bound -= float(_ROUNDING * self._travelled * len(entries))
         return Solution.of(model, min(candidates, key=model.energy), bound), entries
 
     def disagreement(self, chosen: Indices) -> Energies:

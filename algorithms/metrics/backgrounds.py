@@ -53,7 +53,7 @@ def score_background(picture: Image, truth: Image) -> BackgroundScore:
     return BackgroundScore(
         age=float(error.mean()),
         peps=100 * float(wrong.mean()),
-        pceps=100 * float(np.mean(clustered)),
+        pceps=100 * float(np.count_nonzero(clustered) / clustered.size),
         psnr=_psnr(error),
         ms_ssim=_ms_ssim(found_grey, true_grey),
         cqm=_cqm(found - true) if truth.shape[2:] == (3,) else None,

@@ -183,7 +183,8 @@ def _sheet(image: Image, size: float, parts: int) -> Bytes:
 def _pooled(maps: Mapping[int, Floats], step: int) -> Floats:
     """The mean of the nearest scales' maps. A true part shows in them all, and clutter seldom does."""
     nearest = sorted(maps, key=lambda other: abs(other - step))[:_POOLED_SCALES]
-    return np.asarray(np.mean([cv2.resize(maps[other], maps[step].shape[1::-1]) for other in nearest], axis=0))
+    resized: list[Array] = [cv2.resize(maps[other], maps[step].shape[1::-1]) for other in nearest]
+    return np.asarray(np.mean(resized, axis=0))
 
 
 def _pixels(cells: Array, cell_size: Array) -> Array:

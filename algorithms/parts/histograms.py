@@ -33,7 +33,7 @@ class Axis(NamedTuple):
 
 def log_histogram(axes: Sequence[Axis], samples: Sequence[Array]) -> Floats:
     """ln of each bin's probability, from one array of values for each axis. With no samples it is uniform."""
-    counts = np.zeros([axis.bins for axis in axes])
+    counts: Array = np.zeros([axis.bins for axis in axes])
     np.add.at(counts, tuple(axis.bin_of(values) for axis, values in zip(axes, samples, strict=True)), 1)
     for axis in axes:  # Each turn moves the first axis to the end.
         counts = np.tensordot(counts, axis.smoothing(), (0, 0))

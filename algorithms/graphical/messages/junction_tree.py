@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import reduce
 from string import ascii_letters
 
 import numpy as np
@@ -106,7 +105,7 @@ def _collect(cliques: dict[int, _Clique], budget: Budget, *, is_soft: bool) -> f
         if budget.is_spent:
             return None
         # Small terms first, so that few sums have the table's full size. Starting from 0 copies a lone term.
-        clique.table = reduce(np.add, sorted(clique.terms, key=np.size), np.zeros(1))
+        clique.table = sum(sorted(clique.terms, key=np.size), np.zeros(1))
         clique.terms.clear()
         message = _condition(clique.table) if is_soft else clique.table.min(axis=0)
         if separator := clique.scope[1:]:

@@ -43,6 +43,8 @@ def search(model: PairwiseModel, order: Ordering, count: int, budget: Budget) ->
     widest = int(model.sizes.max())
     affordable = min(budget.memory // (_OPEN.itemsize + _STEP.itemsize), _MOST_NODES)
     capacity = max(min(_FIRST_CAPACITY, affordable), widest + 1)
+    heap: Array
+    steps: Array
     heap, steps = np.empty(capacity, _OPEN), np.empty(capacity, _STEP)
     heap[0] = -np.inf, _ROOT, 0
     opened, closed, cutoff = 1, 0, np.inf

@@ -123,4 +123,4 @@ def _average(frames: Sequence[Image], clear: Array) -> Array:
 
 def _nearest(full: int, small: int) -> Array:
     """For each of a frame's rows or columns, the sketch's that holds its centre."""
-    return (2 * np.arange(full) + 1) * small // (2 * full)
+    return np.asarray((2 * np.arange(full) + 1) * small // (2 * full))

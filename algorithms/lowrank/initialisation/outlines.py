@@ -55,7 +55,7 @@ def _regions_won(guess: Array, rival: Array, tolerance: float, edge_left: float)
     grown = cv2.dilate(regions, NEIGHBOURS)
     outline = cv2.morphologyEx((regions > 0).astype(np.uint8), cv2.MORPH_GRADIENT, NEIGHBOURS) > 0
     pasted = cv2.copyTo(rival, (grown > 0).astype(np.uint8), guess.copy())
-    kept, replaced = (np.bincount(grown[outline], _edges(each)[outline], count) for each in (guess, pasted))
+    kept, replaced = (np.bincount(grown[outline].astype(int), _edges(each)[outline], count) for each in (guess, pasted))
     for region in np.flatnonzero((replaced < edge_left * kept) & ~is_relit(guess, rival, count, regions)):
         yield regions == region, (grown == region)[..., None]
 

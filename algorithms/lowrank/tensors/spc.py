@@ -54,7 +54,7 @@ class SmoothModel:
         self._smoothness = [smoothness * (axis in _PICTURE_AXES) for axis in range(len(shape))]
         self._error_share, self._max_components = error_share, max_components
         self._random = np.random.default_rng(SEED)
-        self.weights = np.zeros(0)
+        self.weights: Array = np.zeros(0)
         self.factors: list[Array] = [np.zeros((0, length)) for length in shape]
         self.fits = False
         self._grow()
