@@ -2,6 +2,8 @@
 
 import hashlib
 import importlib
+import os
+import pickle
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +13,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core import event, serialize
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
@@ -67,7 +69,15 @@ def _compile(function: Function, **options: object) -> Function:
 
 
 class _KernelCache(FunctionCache):  # type: ignore[misc]
-    """numba's cache, made safe across upgrades and light to load from."""
+    """numba's cache, made safe across upgrades and power cuts, and light to load from."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = _CheckedFiles(Path(self.cache_path, self._impl.filename_base))
+
+    def save_overload(self, sig: object, data: object) -> None:
+        with suppress(OSError):  # A full disk costs the next start its time, and no more.
+            super().save_overload(sig, data)
 
     def load_overload(self, sig: object, target_context: object) -> object:
         # numba would first import its whole compiler, though finished code needs only the runtime.
@@ -83,6 +93,34 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
         for ingredient in _ingredients(self._py_func, set()):
             digest.update(ingredient)
         return *super()._index_key(sig, codegen), digest.hexdigest()
+
+
+class _CheckedFiles:
+    """One file for each signature, under a checksum. A damaged one counts as absent, and is compiled again."""
+
+    def __init__(self, base: Path) -> None:
+        self._base = base
+
+    def load(self, key: tuple[object, ...]) -> object:
+        try:
+            checksum, _, body = self._path(key).read_bytes().partition(b"\n")
+        except OSError:
+            return None
+        return pickle.loads(body) if checksum == self._checksum(key, body) else None
+
+    def save(self, key: tuple[object, ...], compiled: object) -> None:
+        body, path = serialize.dumps(compiled), self._path(key)
+        unfinished = path.with_suffix(f".{os.getpid()}")
+        unfinished.write_bytes(self._checksum(key, body) + b"\n" + body)
+        unfinished.replace(path)
+
+    def _path(self, key: tuple[object, ...]) -> Path:
+        """By signature and processor alone, so that a new version of a kernel replaces the old."""
+        return Path(f"{self._base}.{hashlib.sha256(repr(key[:2]).encode()).hexdigest()[:16]}.nbc")
+
+    @staticmethod
+    def _checksum(key: tuple[object, ...], body: bytes) -> bytes:
+        return hashlib.sha256(repr((numba.__version__, key)).encode() + body).hexdigest().encode()
 
 
 def _ingredients(value: object, seen: set[object]) -> Iterator[bytes]:

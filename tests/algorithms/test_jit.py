@@ -36,3 +36,23 @@ def test_a_cached_kernel_loads_without_the_compiler_until_another_file_changes_i
     assert run(0, 0, 0, 0) == "0 1 False False"
     for changed in ((1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1)):
         assert run(*changed) == "1 0 True False"
+
+
+def test_a_damaged_cache_file_is_compiled_again_and_replaced(tmp_path):
+    (package := tmp_path / "package").mkdir()
+    (package / "kernels.py").write_text(KERNEL)
+    (package / "numbers.py").write_text("A, B, C = 1, 2, 3")
+    (package / "helpers.py").write_text(HELPER.format(4))
+
+    def run():
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        command = [sys.executable, "-B", "-c", "import package.kernels"]
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).split()[:2]
+
+    assert run() == ["10", "0"]
+    (file,) = (path for path in (tmp_path / "cache").rglob("*") if path.is_file())
+    whole = file.read_bytes()
+    for damaged in (b"", whole[:2000] + bytes(len(whole) - 4000) + whole[-2000:]):
+        file.write_bytes(damaged)
+        assert run() == ["10", "0"]
+    assert run() == ["10", "1"]
