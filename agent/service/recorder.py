@@ -47,6 +47,11 @@ class Recorder:
         self._backlog: deque[tuple[Future[None], int]] = deque()
         self._backlog_bytes = 0
 
+    @property
+    def problem(self) -> str | None:
+        """Why events are not being stored whole."""
+        return self._store.problem
+
     def observation(self, observation: Observation) -> None:
         """Call with each observation, before the pipeline takes another frame."""
         name, image, t = frame_entry(observation.frame), observation.working_image, observation.frame.t

@@ -30,7 +30,7 @@ class EventStore:
         self._path = folder
         self._older: deque[tuple[Path, int]] = deque()
         self._older_bytes = 0
-        self._last_problem: str | None = None
+        self.problem: str | None = None
 
     def begin(self, name: str, entries: Mapping[str, Array]) -> None:
         """Open an event with all that leads to its start. It is stored only if that much fits."""
@@ -58,7 +58,7 @@ class EventStore:
         try:
             self._archive.close()
             self._path.rename(self._path.with_suffix(SUFFIX))
-            self._archive = self._last_problem = None
+            self._archive = self.problem = None
         except OSError as cause:
             self._abandon(str(cause.strerror))
 
@@ -81,8 +81,8 @@ class EventStore:
                 archive.close()
         with suppress(OSError):
             self._path.unlink()
-        if problem != self._last_problem:
-            self._last_problem = problem
+        if problem != self.problem:
+            self.problem = problem
             logger.warning("%s: cannot store an event in %s: %s", self.camera, self._folder, problem)
 
 
