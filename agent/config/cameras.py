@@ -9,6 +9,8 @@ from agent.config.table import Table
 
 MAX_STACK = 7
 
+View = Literal["full", "cropped"]
+
 _FROM_LIST = BeforeValidator(lambda value: tuple(value) if isinstance(value, list) else value)
 _Side = Annotated[int, Field(ge=16, le=8192)]
 _Row = Annotated[tuple[float, float, float], _FROM_LIST]
@@ -21,6 +23,7 @@ class SourceSettings(Table):
     password_file: str | None = Field(default=None, description="A file or systemd credential with the password.")
     ca_file: str | None = Field(default=None, description="The certificates to trust, if not the system's.")
     size: Annotated[tuple[_Side, _Side], _FROM_LIST] | None = Field(default=None, description="Asked of a device.")
+    view: View | None = Field(default=None, description="How much of its sensor a Pi or Jetson camera uses.")
     fps: float | None = Field(default=None, gt=0, description="Left out, the source's own rate, or 25 for images.")
     rotation: Literal[0, 90, 180, 270] = Field(default=0, description="Degrees clockwise.")
     flip: Literal["horizontal", "vertical"] | None = Field(default=None, description="Applied after the rotation.")
@@ -34,6 +37,11 @@ class SourceSettings(Table):
         if levels and levels[0] >= levels[1]:
             raise ValueError("should be [black, white], with black the smaller")
         return levels
+
+    @property
+    def lacks_view(self) -> bool:
+        """Whether it is a Pi or Jetson camera that leaves out `view`."""
+        return self.view is None and self.source.lower().startswith(("picamera:", "jetson:"))
 
 
 class LayerSettings(SourceSettings):
@@ -63,3 +71,15 @@ class CameraSettings(SourceSettings, DetectionSettings):
     stack: Annotated[tuple[LayerSettings, ...], Field(max_length=MAX_STACK), _FROM_LIST] = Field(
         default=(), description="Further sources, whose bands follow those of `source`."
     )
+
+    def with_view(self, default: View | None = None) -> "CameraSettings":
+        """With `default` for each Pi or Jetson source that leaves out `view`.
+
+        Without one it is the full view, unless there are privacy regions. They may have been drawn on the cropped view,
+        and would then no longer cover what they hide.
+        """
+        if not any(layer.lacks_view for layer in (self, *self.stack)):
+            return self
+        filled = {"view": default or ("cropped" if self.privacy else "full")}
+        stack = tuple(layer.model_copy(update=filled) if layer.lacks_view else layer for layer in self.stack)
+        return self.model_copy(update={"stack": stack, **(filled if self.lacks_view else {})})
