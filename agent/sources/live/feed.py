@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
@@ -26,6 +26,8 @@ class Feed(Source):
         """Frames that were damaged, or overtaken by a newer one."""
         self.arrived = 0.0
         """When the frame last given arrived, on the monotonic clock."""
+        self.captured = 0.0
+        """When it was captured, as near as can be told, on the same clock."""
         self._sources = sources
         self._stacker = stacker
         self._news: SimpleQueue[None] = SimpleQueue()
@@ -63,6 +65,17 @@ class Feed(Source):
         absent = self.absent
         return len(absent) == len(self._sources) or (self._sources[0].name in absent and not self._readers[0].recent)
 
+    @property
+    def problems(self) -> Mapping[str, str]:
+        """Why the camera is not fully watched: a detail for each cause."""
+        absent = self.absent
+        reasons = "; ".join(
+            f"{reader.source.name}: {reader.problem or 'no frame has come'}"
+            for reader in self._readers
+            if reader.source.name in absent
+        )
+        return {"offline" if self.is_stalled else "sensor_lost": reasons} if absent else {}
+
     def wake(self) -> None:
         """Make `poll` return now. Any thread may call it."""
         if self._news.empty():
@@ -84,6 +97,7 @@ class Feed(Source):
         skipped = newest.number - self._taken - 1 if leader is self._leader and self._index > 1 else 0
         self.dropped += skipped
         self._leader, self._taken, self.arrived = leader, newest.number, newest.at
+        self.captured = newest.at
         if self._origin is None:
             self._origin = newest.at
         index, self._index = self._index + skipped, self._index + skipped + 1
