@@ -8,6 +8,7 @@ import numpy as np
 
 from algorithms.arrays import Array, Image
 from algorithms.background.white_level import white_level
+from algorithms.darkness import is_dim
 from algorithms.view_sketch import SKETCH_SHAPE, TILES, blend, compare, contrasts, draw_sketch, unchanged
 
 CAUSES = ("covered", "blinded", "moved", "defocused")
@@ -19,12 +20,17 @@ _LONGEST_STEP = 1.0  # A gap in the stream is no evidence of anything.
 _CONFIRM, _RELEASE = 3.0, 1.0
 _REFERENCE_MEMORY, _WEIGHT_MEMORY = 60.0, 4.0
 _FADE = 1.5
+_DARK_AFTER, _LIT_AFTER = 3.0, 2.0
+_SETTLE, _LONGEST_UPHEAVAL = 1.0, 8.0
+_SLIDE = 0.3  # A rolling shutter can show lights going out as one half-dark frame.
 _SEARCH_EVERY = 1.0
 _KEEP_EVERY, _KEPT_VIEWS = 7200.0, 12
 
 # Shares of the tiles.
 _LOST, _FOUND = 0.2, 0.4
 _UNCHANGED = 0.45
+_ALL_DIM, _MOSTLY_DIM = 0.95, 0.5
+_STIRRED, _PART = 0.4, 0.12
 _ENOUGH, _ENOUGH_AT_FIRST = 0.12, 0.35  # A young reference may be mostly someone who was passing.
 
 # Shares of the reference's contrast.
@@ -32,7 +38,8 @@ _FAINT, _TEXTURED, _BLURRED, _SHARP = 0.3, 0.45, 0.4, 0.55
 
 _OUTLINES = 0.5  # A correlation.
 _EDGE_SHARPNESS = 0.45  # Fine texture is sharper than this, but to lose it is no sign of blur while edges stay crisp.
-_GLARE = 190.0
+_GRAIN = 0.9  # Noise alone is sharper than this.
+_GLARE, _LIT, _BLACK, _NOISE = 190.0, 60.0, 20.0, 6.0  # 8-bit levels.
 _OFFSETS = (0.0, -0.02, 0.02, -0.04, 0.04, -0.06, 0.06)  # Picture heights.
 _SHIFTS = tuple(itertools.product(_OFFSETS, _OFFSETS))
 _ARRAYS = ("reference", "weights", "kept_views", "kept_weights")
@@ -45,6 +52,10 @@ class TamperDetector:
     def __init__(self) -> None:
         self._sketch = np.zeros(SKETCH_SHAPE, np.float32)
         self._clear = np.zeros(TILES, np.float32)
+        self._levels_before = np.zeros(SKETCH_SHAPE[1:], np.float32)
+        self.dark = False
+        """Too dark to see. That is no tamper, unless a cover was seen to bring it."""
+        self._dark_pending = 0.0
         self.reset()
 
     def reset(self) -> None:
@@ -52,6 +63,10 @@ class TamperDetector:
         self.cause: str | None = None
         self.suspicious = False
         """The view was lost at the latest look, or tamper is still on."""
+        self.settling = False
+        """The view is being lost, changed or given back, so what moves in the picture may be that alone."""
+        self._fault_before: str | None = None
+        self._calm, self._upheaval, self._sliding = math.inf, 0.0, 0.0
         self._reference = np.zeros(SKETCH_SHAPE, np.float32)
         self._weights = np.zeros(TILES, np.float32)  # How reliably each tile has agreed of late.
         self._kept_views = np.zeros((_KEPT_VIEWS, *SKETCH_SHAPE), np.float32)
@@ -94,6 +109,7 @@ class TamperDetector:
             setattr(self, f"_{name}", float(state[name]))
         self._evidence = float(self._weights.mean())
         self.cause, self.suspicious = None if cause < 0 else CAUSES[cause], cause >= 0
+        self._fault_before = self.cause
 
     def _look(self, image: Image, step: float) -> None:
         self._white = self._white or white_level(image)
@@ -106,18 +122,61 @@ class TamperDetector:
             self._level *= self._white / white
             self._white = white
             level, _ = draw_sketch(pixels, 255 / white, *self._shift, self._sketch)
-        fault = self._fault(pixels, level, step)
-        if (fault is None) == (self.cause is None):
+        fault = self._judge(pixels, level, step)
+        is_lost = fault not in (None, "defocused")
+        is_dark = (is_lost or level < _LIT) and self._is_dark(pixels, is_lost=is_lost)
+        self._note_darkness(step, is_dark=is_dark)
+        if not is_lost:
+            self._sliding = self._sliding + step if self._is_partly_blacked_out() else 0.0
+        if is_dark and fault:  # Darkness neither raises tamper nor ends it.
+            fault = self.cause or ("covered" if self._sliding >= _SLIDE else None)
+        self._note_upheaval(fault, step)
+        self._confirm(fault, step)
+        self.suspicious = fault is not None or self.cause is not None
+        if not self.suspicious and not is_lost:
+            self._learn(level, step)
+
+    def _confirm(self, fault: str | None, step: float) -> None:
+        """Any fault counts towards tamper, but only a steady one changes its cause."""
+        if fault == self.cause or (self.cause and fault != self._fault_before):
             self._pending = 0.0
-        else:
+        self._fault_before = fault
+        if fault != self.cause:
             self._pending += step
             if self._pending >= (_CONFIRM if fault else _RELEASE):
                 self.cause, self._pending = fault, 0.0
-        self.suspicious = fault is not None or self.cause is not None
-        if not self.suspicious:
-            self._learn(level, step)
 
-    def _fault(self, pixels: Image, level: float, step: float) -> str | None:
+    def _is_dark(self, pixels: Image, *, is_lost: bool) -> bool:
+        """A torch or a screen lights a part of a dark room, which is too little to know the view by."""
+        if pixels.dtype != np.uint8 and 0 < contrasts(self._sketch)[1] < _GRAIN:
+            return False  # A deep sensor, such as a thermal one, can see well in a sliver of its range.
+        needed = _MOSTLY_DIM if is_lost and self.cause != "moved" else _ALL_DIM
+        return is_dim(pixels, 255 / self._white, needed, was_dim=self.dark)
+
+    def _note_darkness(self, step: float, *, is_dark: bool) -> None:
+        self._dark_pending = 0.0 if is_dark == self.dark else self._dark_pending + step
+        if self._dark_pending >= (_DARK_AFTER if is_dark else _LIT_AFTER):
+            self.dark, self._dark_pending = is_dark, 0.0
+
+    def _is_partly_blacked_out(self) -> bool:
+        """A cover on its way blacks out a part and leaves the rest as it was. Lights go out everywhere at once."""
+        blacked_out = (self._sketch[3] < _BLACK) & (self._reference[3] > 3 * _BLACK)
+        return np.count_nonzero(blacked_out) > _PART * blacked_out.size and (
+            unchanged(self._sketch, self._reference) > _PART
+        )
+
+    def _note_upheaval(self, fault: str | None, step: float) -> None:
+        levels, before = self._sketch[3], self._levels_before
+        is_stirred = fault != self._fault_before or (
+            fault is not None and (np.abs(levels - before) > _NOISE + 0.06 * before).mean() > _STIRRED
+        )
+        before[:] = levels
+        self._calm = 0.0 if is_stirred else self._calm + step
+        # A view that never comes to rest must not hold back objects for ever.
+        self._upheaval = self._upheaval + step if self._calm < _CONFIRM else 0.0
+        self.settling = self._calm < _SETTLE and self._upheaval < _LONGEST_UPHEAVAL
+
+    def _judge(self, pixels: Image, level: float, step: float) -> str | None:
         needed = _FOUND if self.cause else _LOST
         seen = compare(self._sketch, self._reference, self._weights, self._clear) >= needed
         if self._evidence < (_ENOUGH_AT_FIRST if self._learnt < _WEIGHT_MEMORY else _ENOUGH):
@@ -138,7 +197,7 @@ class TamperDetector:
             return None
         if level > _GLARE and level > 1.2 * self._level:
             return "blinded"
-        return "moved" if coarse > _TEXTURED * usual_coarse else "covered"
+        return "moved" if coarse > (_FAINT if self.cause == "moved" else _TEXTURED) * usual_coarse else "covered"
 
     def _same_outlines(self) -> bool:
         """Blur keeps the large shapes, which someone who hides the fine detail does not."""

@@ -1,11 +1,20 @@
 """The settings of the pipeline."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from agent.config.shapes import Lines, Polygons
 from agent.config.table import Table
+from agent.errors import UserError
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+MODEL_SETTINGS = {"sensitivity": 1.0, "hold": 1e6}
+"""The settings that a model's description may also give, with their largest values."""
 
 
 class DetectionSettings(Table):
@@ -32,3 +41,34 @@ class DetectionSettings(Table):
     store_mb: float = Field(default=0.0, ge=0, le=1e9, description="Megabytes of events to keep. 0 keeps none.")
     parts_model: str | None = Field(default=None, description="A file from `parts train`, to find each object's pose.")
     parts_budget: float = Field(default=0.25, ge=0.001, le=1, description="The share of a core that poses may take.")
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> "Self":
+        copy = super().model_copy(update=update, deep=deep)
+        copy._fold_model_parameters()
+        return copy
+
+    @model_validator(mode="after")
+    def _complete(self) -> "Self":
+        self._fold_model_parameters()
+        return self
+
+    def _fold_model_parameters(self) -> None:
+        """`adaptive,hold=5` gives `hold` where that is left out. It stays left out, so another model replaces it."""
+        parameters = _built_in_parameters(self.model)
+        for name in MODEL_SETTINGS.keys() - self.model_fields_set:
+            value = parameters.get(name)
+            if isinstance(value, int | float) and 0 <= value <= MODEL_SETTINGS[name]:
+                self.__dict__[name] = float(value)
+            else:
+                self.__dict__[name] = DetectionSettings.model_fields[name].default
+
+
+def _built_in_parameters(spec: str) -> Mapping[str, object]:
+    """Those of a user's model mean what its author likes. Mistakes are named when the model is built."""
+    if "," in spec:
+        from agent.models import parse_model  # It loads NumPy.
+
+        with suppress(UserError):
+            name, parameters = parse_model(spec)
+            return {} if ":" in name else parameters
+    return {}

@@ -32,7 +32,8 @@ class Settings(Table):
     @field_validator("cameras")
     @classmethod
     def _inherit_detection(cls, cameras: dict[str, CameraSettings], info: ValidationInfo) -> dict[str, CameraSettings]:
-        shared = dict(info.data.get("detection", {}))
+        detection = info.data.get("detection", DetectionSettings())
+        shared = {key: getattr(detection, key) for key in detection.model_fields_set}
         merged = {}
         for name, camera in cameras.items():
             inherited = {key: shared[key] for key in shared.keys() - camera.model_fields_set}

@@ -83,8 +83,7 @@ class EventTimer:
     """An event lasts from its first track until none has been seen for `off_delay`, or for `max_duration` at most."""
 
     def __init__(self, off_delay: float, max_duration: float, new_id: Callable[[], str]) -> None:
-        self._off_delay = off_delay - TIME_TOLERANCE
-        self._max_duration = max_duration - TIME_TOLERANCE
+        self.off_delay, self.max_duration = off_delay, max_duration
         self._new_id = new_id
         self._event: _OpenEvent | None = None
         self._occupied: Sequence[str] = ()
@@ -110,9 +109,9 @@ class EventTimer:
             event.has_news = True
             event.zones |= dict.fromkeys(news.occupied)
             event.crossings += news.crossings
-        if not tracks and t - event.last_seen >= self._off_delay:
+        if not tracks and t - event.last_seen >= self.off_delay - TIME_TOLERANCE:
             return self.close("quiet")
-        if t - event.started >= self._max_duration:
+        if t - event.started >= self.max_duration - TIME_TOLERANCE:
             return self.close("max_duration") + ([self._start(t, tracks, poses, (), event.id)] if tracks else [])
         if event.has_news and t - event.last_message >= UPDATE_INTERVAL - TIME_TOLERANCE:
             return [event.message(t, "update")]

@@ -27,6 +27,8 @@ class States:
     zones: Mapping[str, bool]
     """Whether each is occupied."""
     lines: Mapping[str, LineCounts]
+    dark: bool = False
+    """Too dark to see."""
 
 
 @dataclass(eq=False)

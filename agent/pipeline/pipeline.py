@@ -8,8 +8,10 @@ from datetime import datetime
 from typing import TYPE_CHECKING, cast
 
 from agent.config import DetectionSettings, revise
+from agent.config.detection import MODEL_SETTINGS
+from agent.config.shapes import Points
 from agent.errors import UserError
-from agent.messages import Event, TrackPose
+from agent.messages import Event, LineCounts, TrackPose
 from agent.models import build_model
 from agent.pipeline.admission import Admission
 from agent.pipeline.blanking import Blanking
@@ -19,25 +21,23 @@ from agent.pipeline.observation import Observation, States
 from agent.pipeline.scaling import fit_within, in_layout_of, shrink
 from agent.pipeline.zones import Zones
 from agent.sources import Frame, Size
-from algorithms.arrays import Array, Mask
+from algorithms.arrays import Array, Image, Mask
 from algorithms.background import BackgroundModel, Segmenter, State
+from algorithms.errors import ModelError
 from algorithms.objects.tracking import Track, Tracker
 from algorithms.tamper import TamperDetector
 
 if TYPE_CHECKING:
     from agent.pipeline.poses import Poses, PoseSearch
 
-SETTLING_SECONDS = 10.0
-"""A camera that was turned or blurred stays tampered with, but after this long it reports what it still sees."""
-
-_SIGHTLESS = ("covered", "blinded")
 _NO_SIZE = (1, 1)
 
 
 class Pipeline:
     """One camera's frames in, observations out. The same frames always give the same observations.
 
-    `new_id` names events, which are otherwise counted from 1. `model` stands in for the one that the settings name.
+    `new_id` names events, which are otherwise counted from 1. `model` stands in for the one that the settings name,
+    and its own `sensitivity` and `hold` become the settings where those are left out.
     Call every method from one thread.
     """
 
@@ -50,20 +50,20 @@ class Pipeline:
         model: Segmenter | None = None,
         new_tracker: Callable[[Size, float, float, float], Tracker] = Tracker,
     ) -> None:
-        self.settings = settings
+        self.settings = settings if model is None else _adopt(settings, model)
+        """What is in force. Change it through `reconfigure`."""
         self.is_detecting = True
         """While false, it still learns and notices tampering, but finds no object. `finish` before clearing it."""
         self._new_tracker = new_tracker
         self._camera = camera
         self._model = build_model(settings.model) if model is None else model
-        self._configure_model()
+        self._is_model_given, self._is_model_stale = model is not None, False
         counter = itertools.count(1)
         self._new_id = new_id or (lambda: str(next(counter)))
         self._timer = EventTimer(settings.off_delay, settings.max_duration, self._new_id)
         self._admission, self._zones, self._lines = Admission(), Zones(), Lines()
-        self._tamper = TamperDetector() if settings.tamper else None
+        self._tamper = TamperDetector()
         self._tamper_cause: str | None = None
-        self._tamper_began = 0.0
         self._source_size: Size | None = None
         self._size = _NO_SIZE
         self._tracker: Tracker | None = None
@@ -72,6 +72,7 @@ class Pipeline:
         self._latest: Observation | None = None
         self._empty_scene: Frame | None = None
         self._poses: Poses | None = None
+        self._tune()
         self._lay_out_places()
 
     @property
@@ -82,13 +83,12 @@ class Pipeline:
 
     def working_size(self, width: int, height: int) -> Size:
         """The size at which the model sees such frames. A source that can scale while decoding should ask."""
-        limit = self.settings.max_pixels
-        return (width, height) if limit == "native" else fit_within((width, height), limit)
+        return _working_size(self.settings, (width, height))
 
     def start_from(self, empty_scene: Frame | None) -> None:
         """Have the model start from this picture, if any. Call before the first frame; a restored state replaces it."""
-        if empty_scene is not None and not hasattr(self._model, "start_from"):
-            raise UserError(f"model '{self.settings.model}' has no start_from method, so it takes no background")
+        if empty_scene is not None:
+            _require_start_from(self._model, self.settings.model)
         self._empty_scene = empty_scene
 
     def find_poses_with(self, search: "PoseSearch") -> None:
@@ -106,12 +106,13 @@ class Pipeline:
             frame = self._poses.shareable(frame)
         if self._empty_scene is not None:
             self._teach(self._empty_scene, frame)
+        elif self._is_model_stale:
+            cast(BackgroundModel, self._model).start_from(image)
+        self._is_model_stale = False
         mask = self._blanking.clear(self._model.apply(image, t))
         diagnostics = getattr(self._model, "diagnostics", None)
-        transitions: list[Transition] = []
         # Unusable frames count here, since a covered lens gives nothing else.
-        if self._tamper is not None and (cause := self._tamper.update(t, image)) != self._tamper_cause:
-            transitions += self._tamper_changed(t, cause)
+        transitions = self._check_view(t, image)
         confirmed = tracker.update(t, image, mask, diagnostics)
         if self.is_detecting and not getattr(diagnostics, "unusable", False):
             transitions += self._follow(frame, mask, confirmed)
@@ -133,26 +134,69 @@ class Pipeline:
         """Replace these settings between two frames. A bad value raises a `UserError`, and changes nothing."""
         given = {"sensitivity": sensitivity, "zones": zones, "lines": lines}
         changes = {key: value for key, value in given.items() if value is not None}
-        self.settings = revise(self.settings, changes, "the new settings")
-        if sensitivity is not None:
-            self._pass_to_model("sensitivity")
-            if self._tracker is not None:
-                self._tracker.sensitivity = self.settings.sensitivity
-        if zones is not None or lines is not None:
+        revised = revise(self.settings, changes, "the new settings")
+        self.reconfigure(self.settings.model_copy(update={key: getattr(revised, key) for key in changes}))
+
+    def reconfigure(self, settings: DetectionSettings) -> list[Event]:
+        """Apply what differs, between two frames. Tracks, dwell times, counts and the open event run on.
+
+        Only another model, working size or privacy region starts the model again, and gives the end of the open event.
+        A model that cannot be built raises, and changes nothing.
+        """
+        old = self.settings
+        if self._is_model_given and settings.model == old.model:
+            settings = _adopt(settings, self._model)
+        is_other_model = settings.model != old.model
+        is_resized = self._source_size is not None and _working_size(settings, self._source_size) != self._size
+        is_other_view = is_resized or _hidden(settings) != _hidden(old)
+        events = []
+        if is_other_model or is_other_view:
+            self._renew_model(settings)
+            if is_other_view:
+                self._tamper.reset()
+                # Neither the event's end nor anything later may show what is now private.
+                self._latest = self._latest and self._latest.emptied()
+            events, self._latest = self.finish("relearn"), None
+        self.settings = settings
+        if settings.tamper != old.tamper:
+            self._tamper.reset()
+        if self._tamper_cause is not None and self._tamper.cause is None:
+            self._tamper_cause = None
+            self._refresh_states()
+        self._tune()
+        if self._source_size is not None and is_other_view:
+            self._fit(self._source_size)
+        elif self._source_size is not None and settings.ignore != old.ignore:
+            self._blanking = Blanking(settings, self._size)
+        if (settings.zones, settings.lines) != (old.zones, old.lines):
             self._lay_out_places()
+        return events
+
+    def count_from(self, counts: Mapping[str, LineCounts]) -> None:
+        """Set the counts of the named lines, as after a restart."""
+        self._lines.count_from(counts)
+        self._refresh_states()
 
     def relearn(self) -> list[Event]:
-        """Start again with a new model, and take the present view as the right one. Ends the open event."""
-        self._model = build_model(self.settings.model)
-        self._configure_model()
-        if self._tamper is not None:
-            self._tamper.reset()
+        """Start the model again, and take the present view as the right one. Ends the open event.
+
+        A model that was passed in stays. If it has `start_from`, that gets the next frame.
+        """
+        self._renew_model(self.settings)
+        self._tune()
+        self._tamper.reset()
         self._tamper_cause = None
         return self.finish("relearn")
 
     def state(self) -> State:
         """A copy of what the parts have learned, after at least one frame. A user's model adds nothing to it."""
-        parts = {"model": self._model, "tamper": self._tamper, "tracker": self._tracker}
+        if self._is_model_stale:
+            raise ModelError("the model has seen no frame since it was told to relearn")
+        parts = {
+            "model": self._model,
+            "tamper": self._tamper if self.settings.tamper else None,
+            "tracker": self._tracker,
+        }
         states = {name: part.state() for name, part in parts.items() if part is not None and hasattr(part, "state")}
         return {f"{name}.{key}": array for name, state in states.items() for key, array in state.items()}
 
@@ -161,8 +205,9 @@ class Pipeline:
         parts = {"tamper": self._tamper, "tracker": self._fit(source_size), "model": self._model}
         for name, part in parts.items():
             own = {key.partition(".")[2]: array for key, array in state.items() if key.startswith(f"{name}.")}
-            if own and part is not None and hasattr(part, "restore"):
+            if own and hasattr(part, "restore"):
                 part.restore(own)
+                self._is_model_stale &= part is not self._model
         self._empty_scene = None
 
     def _teach(self, empty_scene: Frame, first: Frame) -> None:
@@ -175,7 +220,6 @@ class Pipeline:
         self._forget_tracks()
         earlier = self._tracker
         self._source_size, self._size = source_size, self.working_size(*source_size)
-        self._max_area = settings.max_area * self._size[0] * self._size[1]
         self._blanking = Blanking(settings, self._size)
         self._tracker = self._new_tracker(self._size, settings.min_duration, settings.min_area, settings.sensitivity)
         if earlier is not None:
@@ -190,18 +234,29 @@ class Pipeline:
         self._reported: tuple[object, object] = (None, None)
         self._refresh_states()
 
-    def _configure_model(self) -> None:
-        for name in ("sensitivity", "hold"):
-            if _is_set(self.settings, name):
-                self._pass_to_model(name)
+    def _renew_model(self, settings: DetectionSettings) -> None:
+        if self._is_model_given and settings.model == self.settings.model:
+            self._is_model_stale = hasattr(self._model, "start_from")
+            return
+        model = build_model(settings.model)
+        if self._empty_scene is not None:
+            _require_start_from(model, settings.model)
+        self._model, self._is_model_given, self._is_model_stale = model, False, False
 
-    def _pass_to_model(self, name: str) -> None:
-        if hasattr(self._model, name):
-            setattr(self._model, name, getattr(self.settings, name))
+    def _tune(self) -> None:
+        """Hand the settings to the parts that can take them as they run."""
+        settings = self.settings
+        for name in MODEL_SETTINGS:
+            if hasattr(self._model, name):
+                setattr(self._model, name, getattr(settings, name))
+        self._timer.off_delay, self._timer.max_duration = settings.off_delay, settings.max_duration
+        if (tracker := self._tracker) is not None:
+            tracker.min_duration, tracker.min_area = settings.min_duration, settings.min_area
+            tracker.sensitivity = settings.sensitivity
 
     def _follow(self, frame: Frame, mask: Mask, confirmed: Sequence[Track]) -> list[Transition]:
         t = frame.t
-        tracks = self._tracks = self._admit(confirmed, tampering=bool(confirmed) and self._is_tampering(t))
+        tracks = self._tracks = self._admit(confirmed, tampering=self.settings.tamper and self._tamper.settling)
         self._zones.step(t, tracks)
         crossings = self._lines.step(t, tracks)
         news, present = None, (self._admission.ids, self._zones.stays)
@@ -214,23 +269,28 @@ class Pipeline:
 
     def _admit(self, confirmed: Sequence[Track], *, tampering: bool) -> Sequence[Track]:
         before = self._admission.ids
-        tracks = self._admission.step(confirmed, self._max_area, tampering=tampering)
+        max_area = self.settings.max_area * self._size[0] * self._size[1]
+        tracks = self._admission.step(confirmed, max_area, tampering=tampering)
         if self._admission.ids is not before:
             for gone in before - self._admission.ids:
                 self._zones.forget(gone)
                 self._lines.forget(gone)
         return tracks
 
-    def _is_tampering(self, t: float) -> bool:
-        if self._tamper_cause is None:
-            return self._tamper is not None and self._tamper.suspicious
-        return self._tamper_cause in _SIGHTLESS or t - self._tamper_began < SETTLING_SECONDS
-
-    def _tamper_changed(self, t: float, cause: str | None) -> list[Transition]:
-        is_new = self._tamper_cause is None
-        self._tamper_cause, self._tamper_began = cause, t
-        transitions = self._drop_tracks("tamper")
-        return [*transitions, Transition("tamper", self._new_id(), reason=cause)] if is_new else transitions
+    def _check_view(self, t: float, image: Image) -> list[Transition]:
+        found = self._tamper.update(t, image)  # Darkness is noticed even where tamper is not reported.
+        cause = found if self.settings.tamper else None
+        if cause == self._tamper_cause and self._tamper.dark == self.states.dark:
+            return []
+        transitions = []
+        if cause is not None and cause != self._tamper_cause:
+            if not any(track.visible for track in self._tracks):
+                transitions = self._timer.close("tamper")
+                self._forget_tracks()
+            transitions.append(Transition("tamper", self._new_id(), reason=cause))
+        self._tamper_cause = cause
+        self._refresh_states()
+        return transitions
 
     def _drop_tracks(self, reason: str) -> list[Transition]:
         self._forget_tracks()
@@ -250,9 +310,26 @@ class Pipeline:
     def _refresh_states(self) -> None:
         occupied = {name for stay in self._zones.stays.values() for name in stay}
         zones = {name: name in occupied for name in self.settings.zones}
-        self.states = States(self._timer.open_id is not None, self._tamper_cause, zones, self._lines.counts)
+        is_open = self._timer.open_id is not None
+        self.states = States(is_open, self._tamper_cause, zones, self._lines.counts, self._tamper.dark)
 
 
-def _is_set(settings: DetectionSettings, name: str) -> bool:
-    """A setting at its default must not override a parameter that was given with the model."""
-    return bool(getattr(settings, name) != DetectionSettings.model_fields[name].default)
+def _adopt(settings: DetectionSettings, model: Segmenter) -> DetectionSettings:
+    """The settings, with a ready-made model's own values for those that they leave out."""
+    left_out = (name for name in MODEL_SETTINGS if name not in settings.model_fields_set and hasattr(model, name))
+    own = {name: getattr(model, name) for name in left_out}
+    revise(settings, own, "the model that was passed in")
+    return settings.model_copy(update=own)
+
+
+def _require_start_from(model: Segmenter, spec: str) -> None:
+    if not hasattr(model, "start_from"):
+        raise UserError(f"model '{spec}' has no start_from method, so it takes no background")
+
+
+def _working_size(settings: DetectionSettings, size: Size) -> Size:
+    return size if settings.max_pixels == "native" else fit_within(size, settings.max_pixels)
+
+
+def _hidden(settings: DetectionSettings) -> set[Points]:
+    return set(settings.privacy.values())

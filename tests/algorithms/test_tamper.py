@@ -65,7 +65,7 @@ def test_a_disturbance_is_not_tamper_and_holds_back_no_walker(name):
 
 def test_suspicion_comes_within_a_quarter_of_a_second_and_a_brief_cover_is_no_tamper():
     view = empty()[0][1]
-    changes, doubts = watch((i / 25, view // 255 if 51 <= i < 100 else view, None) for i in range(150))
+    changes, doubts = watch((i / 25, view // 255 + 70 if 51 <= i < 100 else view, None) for i in range(150))
     assert changes == []
     assert (doubts[0], doubts[-1]) == pytest.approx((51 / 25, 4), abs=0.25)
 
@@ -110,7 +110,7 @@ def test_a_cover_from_the_day_can_come_off_at_night():
     hold(detector, night, 0, 7300, step=1)
     for second in range(600):
         assert detector.update(7300 + second, night + second / 600 * (day - night.astype(float))) is None
-    assert hold(detector, np.full_like(day, 9), 7900, 5) == "covered"
+    assert hold(detector, np.full_like(day, 70), 7900, 5) == "covered"
     assert hold(detector, night, 7905, 4) is None
 
 

@@ -49,14 +49,15 @@ class Tracker:
         min_duration: Seconds for which an object must be seen. It also takes three frames.
         min_area: The smallest object, as a share of the picture.
         sensitivity: From 0 to 1. Each 0.5 more halves how far an object must move, and allows more doubt.
+
+    All but `size` are attributes, which may be changed between frames.
     """
 
     def __init__(
         self, size: tuple[int, int], min_duration: float = 0.3, min_area: float = 0.001, sensitivity: float = 0.5
     ) -> None:
-        self._size, self._limits = size, (float(min_duration), float(min_area))
-        self._smallest_blob = _SMALLEST_FOLLOWED * min_area * size[0] * size[1]
-        self.sensitivity = sensitivity
+        self._size = size
+        self.min_duration, self.min_area, self.sensitivity = min_duration, min_area, sensitivity
         self._tracks = np.zeros(2 * MAX_TRACKS, TRACK)
         self._births, self._visits = np.zeros(BIRTH_MAP, np.float32), np.zeros(VISIT_MAP, np.float32)
         self._visitors = np.zeros(VISIT_MAP, np.int64)
@@ -105,11 +106,12 @@ class Tracker:
             return self._confirmed
         elapsed = 0.0 if self._time is None else min(max(t - self._time, 0.0), _LONGEST_STEP)
         self._time = t
-        associate(self._tracks, find_blobs(mask, self._smallest_blob, MAX_TRACKS).table, elapsed, *self._size)
+        smallest = _SMALLEST_FOLLOWED * self.min_area * self._size[0] * self._size[1]
+        associate(self._tracks, find_blobs(mask, smallest, MAX_TRACKS).table, elapsed, *self._size)
         note_clutter(self._tracks, elapsed, *self._size, self._births, self._visits, self._visitors, self._tally)
         self._watched[...] = float(self._watched) + elapsed
-        strictness = 4.0 ** (0.5 - self.sensitivity)
-        moving = measure(self._tracks, *self._size, *self._limits, strictness, self._births, self._visits)
+        limits = float(self.min_duration), float(self.min_area), 4.0 ** (0.5 - self.sensitivity)
+        moving = measure(self._tracks, *self._size, *limits, self._births, self._visits)
         for slot, *values in moving[: MAX_TRACKS - len(self._confirmed)].tolist() if len(moving) else ():
             circumstances = Circumstances(
                 diagnostics.relit if diagnostics else 0.0, float(self._watched), self.sensitivity

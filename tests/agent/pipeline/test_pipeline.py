@@ -98,7 +98,7 @@ def test_hold_is_how_long_something_that_stopped_stays_foreground(hold, is_held,
 def test_a_covered_lens_is_tamper_and_not_motion_until_the_view_is_accepted():
     scene, pipeline = Scene(0, (160, 120), 3, 10), Pipeline(DetectionSettings())
     frames = [
-        Frame(image if t < 8 else np.full_like(image, 12), t, index, scene.size)
+        Frame(image if t < 8 else np.full_like(image, 70), t, index, scene.size)
         for index, (t, image, _) in enumerate(scene.frames(14))
     ]
     assert [(event.event_type, event.reason) for event in play(pipeline, frames)] == [("tamper", "covered")]
