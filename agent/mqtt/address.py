@@ -1,6 +1,7 @@
 """A broker's URL, taken apart so that its password is never printed."""
 
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 from urllib.parse import unquote, urlsplit
 
 DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
@@ -35,6 +36,14 @@ class BrokerAddress:
             raise ValueError(_EXPECTED)
         username, password = (part and unquote(part) for part in (parts.username, parts.password))
         return cls(host, port, parts.scheme == "mqtts", username, password)
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it is on this machine. No name is looked up, since the answer could change."""
+        try:
+            return ip_address(self.host).is_loopback
+        except ValueError:
+            return self.host.rstrip(".") == "localhost"
 
     def __str__(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host

@@ -1,7 +1,7 @@
 """The order in which waiting letters leave, and the order in which they are given up."""
 
 from collections import OrderedDict, defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Iterator
 
 from agent.mqtt.letters import PICTURE, Letter
 from agent.mqtt.topics import Delivery, Topic
@@ -50,8 +50,8 @@ class Backlog:
     def heads(self) -> list[Letter]:
         return [next(iter(queue)) for queue in self._queues.values() if queue]
 
-    def first(self, delivery: Delivery, held: Container[Topic]) -> Letter | None:
-        heads = [head for head in self.heads() if head.topic.delivery is delivery and head.topic not in held]
+    def first(self, delivery: Delivery, is_held: Callable[[Topic], bool]) -> Letter | None:
+        heads = [head for head in self.heads() if head.topic.delivery is delivery and not is_held(head.topic)]
         return min(heads, key=self._order.__getitem__, default=None)
 
     def least_needed(self, *, in_memory: bool) -> list[Letter]:

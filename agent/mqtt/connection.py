@@ -23,6 +23,7 @@ _SEND_BUFFER_BYTES = 8192  # Linux doubles it, which makes two seconds' worth at
 _LARGEST_INCOMING = 1_000_000
 _LARGEST_PACKET = 2**28 - 1
 _UNSUPPORTED_VERSION = 0x84
+_BAD_CLIENT_ID, _BAD_LOGIN, _NOT_AUTHORIZED = 0x85, 0x86, 0x87
 
 
 class LinkError(Exception):
@@ -31,6 +32,20 @@ class LinkError(Exception):
 
 class _NotUnderstoodError(LinkError):
     """The broker took the connection but gave no usable answer, as some do that lack MQTT 5."""
+
+
+class RefusedError(LinkError):
+    """The broker answered the handshake with a refusal."""
+
+    def __init__(self, reason: ReasonCode, login: Login) -> None:
+        self.reason = str(reason)
+        secret = "user name and password" if login.address.password or not login.tls else "login or certificate"
+        advice = {
+            _BAD_CLIENT_ID: "; set a client_id that it allows",
+            _BAD_LOGIN: "; check the user name and password",
+            _NOT_AUTHORIZED: f"; check the {secret}, and whether it asks for a certain client_id",
+        }
+        super().__init__(f"it refused the connection ({reason}){advice.get(reason.value, '')}")
 
 
 class Options(NamedTuple):
@@ -47,6 +62,8 @@ class Connection:
     def __init__(self, login: Login, options: Options, *, mqtt5: bool, trial: bool = False) -> None:
         self.mqtt5 = mqtt5
         self.max_packet = _LARGEST_PACKET
+        self.retains = True
+        """False if the broker says that it keeps no retained messages. They are then sent as plain ones."""
         self.problem: str | None = None
         """Why it is gone, once it is."""
         self._on_lost = options.on_lost
@@ -67,7 +84,7 @@ class Connection:
         except OSError as cause:
             raise LinkError(str(cause)) from None
         self._client.loop_start()
-        self._await_welcome()
+        self._await_welcome(login)
 
     @classmethod
     def negotiate(cls, login: Login, options: Options) -> "Connection":
@@ -88,12 +105,17 @@ class Connection:
 
     def send(self, topic: Topic, payload: str | bytes) -> str | None:
         """The broker's reason, if it refuses. At QoS 0, this waits only until the kernel has the message."""
-        return self._await_answer(self._client.publish(topic.name, payload, topic.qos, topic.retained).mid)
+        return self._await_answer(
+            self._client.publish(topic.name, payload, topic.qos, topic.retained and self.retains).mid
+        )
 
     def subscribe(self, topic_filter: str, qos: int = 1, *, retain_as_published: bool = False) -> str | None:
         """The broker's reason, if it refuses. Only MQTT 5 can keep the retain flag of a message that is new."""
         options = SubscribeOptions(qos, retainAsPublished=retain_as_published) if self.mqtt5 else qos
         return self._await_answer(self._client.subscribe([(topic_filter, options)])[1])  # type: ignore[arg-type]
+
+    def unsubscribe(self, topic_filter: str) -> None:
+        self._await_answer(self._client.unsubscribe(topic_filter)[1])
 
     def close(self) -> None:
         """Leave politely, so that the broker discards the will. Nothing may be in flight."""
@@ -112,7 +134,8 @@ class Connection:
             self._client.loop_stop()
         # The callbacks make a cycle, which would keep paho's sockets open until the next garbage collection.
         client = self._client
-        client.on_connect = client.on_disconnect = client.on_publish = client.on_subscribe = client.on_message = None
+        client.on_connect = client.on_disconnect = client.on_publish = client.on_message = None
+        client.on_subscribe = client.on_unsubscribe = None
 
     def _make_client(self, login: Login, options: Options) -> "_GuardedClient":
         protocol = MQTTProtocolVersion.MQTTv5 if self.mqtt5 else MQTTProtocolVersion.MQTTv311
@@ -133,11 +156,14 @@ class Connection:
         )
         client.on_publish = lambda _client, _data, mid, reason, _properties: self._on_answer(mid, reason)
         client.on_subscribe = lambda _client, _data, mid, reasons, _properties: self._on_answer(mid, reasons[0])
+        client.on_unsubscribe = lambda _client, _data, mid, _reasons, _properties: self._on_answer(
+            mid, ReasonCode(PacketTypes.UNSUBACK)
+        )
         if receive := options.on_message:
             client.on_message = lambda _client, _data, message: receive(message)
         return client
 
-    def _await_welcome(self) -> None:
+    def _await_welcome(self, login: Login) -> None:
         with self._changed:
             self._changed.wait_for(lambda: self._welcome is not None or self.problem, HANDSHAKE_SECONDS)
         welcome, closed = self._welcome, self.problem
@@ -150,7 +176,7 @@ class Connection:
             raise _NotUnderstoodError("it does not answer")
         if welcome.value == _UNSUPPORTED_VERSION:
             raise _NotUnderstoodError("it speaks neither MQTT 5 nor 3.1.1")
-        raise LinkError(f"it refused the connection ({welcome}); check the user name and password")
+        raise RefusedError(welcome, login)
 
     def _await_answer(self, mid: int | None) -> str | None:
         with self._changed:
@@ -164,6 +190,7 @@ class Connection:
         with self._changed:
             self._welcome = reason
             self.max_packet = getattr(properties, "MaximumPacketSize", _LARGEST_PACKET)
+            self.retains = bool(getattr(properties, "RetainAvailable", True))
             self._changed.notify_all()
 
     def _on_answer(self, mid: int, reason: ReasonCode) -> None:

@@ -2,7 +2,6 @@
 
 import math
 import sqlite3
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -53,11 +52,10 @@ class Changes:
 
 
 class Database:
-    """Safe to call from several threads."""
+    """For one thread at a time."""
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / FILE_NAME
-        self._lock = threading.Lock()
         self._link: sqlite3.Connection | None = None
 
     def load(self) -> tuple[list[Letter], dict[str, str]]:
@@ -98,20 +96,20 @@ class Database:
                 link.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
-        with self._lock:
-            self._close()
+        if self._link is not None:
+            self._link.close()
+            self._link = None
 
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
-        with self._lock:
-            try:
-                yield self._link or self._open()
-            except (sqlite3.Error, OSError, UnicodeDecodeError) as cause:
-                self._close()
-                # SQLite's errors for damage are the only ones that have no subclass. They may quote the damage.
-                if type(cause) in (sqlite3.DatabaseError, UnicodeDecodeError):
-                    raise StorageError(f"{cause}; {self._set_aside()}") from None
-                raise StorageError(cause.strerror if isinstance(cause, OSError) else str(cause)) from None
+        try:
+            yield self._link or self._open()
+        except (sqlite3.Error, OSError, UnicodeDecodeError) as cause:
+            self.close()
+            # SQLite's errors for damage are the only ones that have no subclass. They may quote the damage.
+            if type(cause) in (sqlite3.DatabaseError, UnicodeDecodeError):
+                raise StorageError(f"{cause}; {self._set_aside()}") from None
+            raise StorageError(cause.strerror if isinstance(cause, OSError) else str(cause)) from None
 
     def _open(self) -> sqlite3.Connection:
         if not self.path.exists():
@@ -128,11 +126,6 @@ class Database:
         if version == 0:
             link.executescript(f"PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; {_SCHEMA}")
         return link
-
-    def _close(self) -> None:
-        if self._link is not None:
-            self._link.close()
-            self._link = None
 
     def _set_aside(self) -> str:
         try:

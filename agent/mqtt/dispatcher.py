@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from agent.messages import OutboxHealth
@@ -15,7 +16,7 @@ from agent.mqtt.database import StorageError
 from agent.mqtt.letters import PICTURE, Letter, as_sent
 from agent.mqtt.link import SMALL_BYTES, Link
 from agent.mqtt.outbox import Outbox
-from agent.mqtt.states import RetainedStates
+from agent.mqtt.states import RetainedStates, clearing_order
 from agent.mqtt.topics import Delivery, DeviceTopics, Layout, Topic
 
 logger = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ class Dispatcher:
     def __init__(self, outbox: Outbox, topics: DeviceTopics, max_payload: int) -> None:
         self._outbox = outbox
         self._topics = topics
+        self._roots = {topics.root}  # All that this run has had.
         self._max_payload = max_payload
         lock = threading.RLock()
         self._changed = threading.Condition(lock)  # Guards all below. Never held while waiting for disk or broker.
@@ -84,6 +86,7 @@ class Dispatcher:
 
     def put(self, topic: Topic, payload: bytes) -> None:
         with self._changed:
+            topic = self._current(topic)
             if topic.delivery is Delivery.STATE:
                 self._states.set(topic, payload)
             elif topic.delivery is Delivery.LIVE:
@@ -97,12 +100,30 @@ class Dispatcher:
 
     def lay_out(self, layout: Layout) -> None:
         with self._changed:
-            self._states.lay_out(layout)
+            self._states.lay_out(layout, self._topics)
             self._outbox.set_privacy(layout.privacy)
             if layout.privacy != self._privacy:
                 self._privacy = layout.privacy
                 self._live = {topic: payload for topic, payload in self._live.items() if topic.camera is None}
             self._wake()
+
+    def limit(self, capacity: int, max_payload: int) -> None:
+        with self._changed:
+            self._max_payload = max_payload
+            self._outbox.resize(capacity)
+            self._report_health()
+            self._wake()
+
+    def move(self, topics: DeviceTopics) -> list[Topic]:
+        """Send everything under another root from now on. Gives the retained topics that are left behind."""
+        with self._changed:
+            self._topics = topics
+            self._roots.add(topics.root)
+            self._live = {self._current(topic): payload for topic, payload in self._live.items()}
+            for waiting in self._fleeting.values():
+                for index, (deadline, topic, payload) in enumerate(list(waiting)):
+                    waiting[index] = deadline, self._current(topic), payload
+            return self._states.move(self._current)
 
     def remember(self, name: str, value: str) -> None:
         with self._changed:
@@ -160,13 +181,27 @@ class Dispatcher:
                 self._idle.discard(choose)
         return None
 
+    def _current(self, topic: Topic) -> Topic:
+        """The topic under the present root. A letter's may be from an earlier run, whose root is not known."""
+        is_letter = topic.delivery in (Delivery.EVENT, Delivery.PICTURE)
+        if is_letter and (root := topic.name.rpartition(f"/{topic.camera}/")[0]):
+            return self._rerooted(topic, root)
+        roots = [root for root in self._roots if topic.name.startswith(f"{root}/")]
+        return self._rerooted(topic, max(roots, key=len)) if roots else topic
+
+    def _rerooted(self, topic: Topic, root: str) -> Topic:
+        return topic if root == self._topics.root else replace(topic, name=self._topics.root + topic.name[len(root) :])
+
+    def _first(self, delivery: Delivery) -> Letter | None:
+        return self._outbox.first(delivery, lambda topic: bool(self._held) and self._current(topic) in self._held)
+
     def _usable_link(self) -> Link | None:
         return None if self._link is None or self._link.problem else self._link
 
     def _due_state(self) -> Topic | None:
         """`available` goes last, since it vouches for the others."""
         due = (topic for topic in self._states.unsent if topic not in self._held)
-        return min(due, key=self._topics.available.__eq__, default=None)
+        return min(due, key=lambda topic: (topic == self._topics.available, clearing_order(topic)), default=None)
 
     def _next_state(self) -> _Job | None:
         link, topic = self._usable_link(), self._due_state()
@@ -177,17 +212,17 @@ class Dispatcher:
     def _next_event(self) -> _Job | None:
         if (link := self._usable_link()) is None or self._due_state():
             return None
-        letter = self._outbox.first(Delivery.EVENT, self._held)
+        letter = self._first(Delivery.EVENT)
         # Nobody may hear of a start before its end is on disk.
         if letter is None or (letter.payload is not None and self._outbox.is_durable):
             return None
-        return partial(self._send_letter, link, letter)
+        return partial(self._send_letter, link, letter, self._current(letter.topic))
 
     def _next_picture(self) -> _Job | None:
-        if (link := self._usable_link()) is None or self._due_state() or self._outbox.first(Delivery.EVENT, self._held):
+        if (link := self._usable_link()) is None or self._due_state() or self._first(Delivery.EVENT):
             return None
-        if letter := self._outbox.first(Delivery.PICTURE, self._held):
-            return partial(self._send_letter, link, letter)
+        if letter := self._first(Delivery.PICTURE):
+            return partial(self._send_letter, link, letter, self._current(letter.topic))
         return partial(self._send_live, link) if self._live else None
 
     def _next_write(self) -> _Job | None:
@@ -199,7 +234,8 @@ class Dispatcher:
 
     def _send_state(self, link: Link, topic: Topic, payload: bytes) -> None:
         # A topic that may not be cleared is no longer this device's.
-        if self._is_taken(topic, link.urgent.send(topic, payload)) or not payload:
+        refusal = link.urgent.send(topic, payload)
+        if not payload or self._is_taken(topic, refusal):
             with self._changed:
                 if link is self._link:
                     self._states.settle(topic, payload)
@@ -210,12 +246,12 @@ class Dispatcher:
         if time.monotonic() < deadline:
             link.urgent.send(topic, payload)
 
-    def _send_letter(self, link: Link, letter: Letter) -> None:
-        topic = letter.topic
+    def _send_letter(self, link: Link, letter: Letter, topic: Topic) -> None:
         try:
             payload = self._outbox.read(letter)
         except StorageError as cause:
-            self._hold(topic, f"the outbox cannot be read ({cause})")
+            if not self._outbox.is_hung:  # What is in memory then goes first.
+                self._hold(topic, f"the outbox cannot be read ({cause})")
             return
         if payload is None:
             return

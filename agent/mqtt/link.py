@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 
 from paho.mqtt.client import MQTTMessage
 
-from agent.mqtt.connection import Connection, Options
+from agent.mqtt.connection import Connection, LinkError, Options, RefusedError
 from agent.mqtt.login import Login
-from agent.mqtt.topics import Topic
+from agent.mqtt.topics import Delivery, Topic
 
 KEEPALIVE_SECONDS = 30
 SMALL_BYTES = 4096
@@ -23,16 +24,29 @@ class Link:
         self,
         login: Login,
         client_id: str,
-        available: Topic,
+        will: tuple[Topic, str],
         on_message: Callable[[MQTTMessage], None],
         on_lost: Callable[[], None],
     ) -> None:
         with ExitStack() as stack:
             # This one negotiates, since it has no will for a failed attempt to set off.
-            self.bulk = Connection.negotiate(login, Options(f"{client_id}b", _BULK_KEEPALIVE_SECONDS, on_lost=on_lost))
+            options = Options(f"{client_id}-bulk", _BULK_KEEPALIVE_SECONDS, on_lost=on_lost)
+            self.bulk = Connection.negotiate(login, options)
             stack.callback(self.bulk.abort)
-            options = Options(f"{client_id}a", KEEPALIVE_SECONDS, (available, "offline"), on_message, on_lost)
-            self.urgent = Connection(login, options, mqtt5=self.bulk.mqtt5)
+            if not self.bulk.retains:
+                will = replace(will[0], delivery=Delivery.EVENT), will[1]
+            options = Options(client_id, KEEPALIVE_SECONDS, will, on_message, on_lost)
+            try:
+                self.urgent = Connection(login, options, mqtt5=self.bulk.mqtt5)
+            except LinkError as cause:
+                if self.bulk.problem:
+                    raise
+                reason = cause.reason if isinstance(cause, RefusedError) else "no reason given"
+                raise LinkError(
+                    f"it takes the login, but not a second connection with a retained will ({reason}); it must "
+                    f"retain messages, allow the client id {client_id}, and its ACL should allow "
+                    f"{will[0].name.rpartition('/')[0]}/#"
+                ) from None
             stack.pop_all()
 
     @property

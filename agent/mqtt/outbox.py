@@ -4,12 +4,14 @@ import json
 import logging
 import secrets
 import threading
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from agent.mqtt.backlog import Backlog
 from agent.mqtt.clock import Moment
 from agent.mqtt.database import Changes, Database, StorageError
+from agent.mqtt.disk import DiskThread
 from agent.mqtt.letters import PICTURE, PROVISIONAL, Letter, is_event, provisional_end, without_mask
 from agent.mqtt.topics import Delivery, Topic
 
@@ -17,20 +19,24 @@ logger = logging.getLogger(__name__)
 
 MAX_LETTERS = 20_000
 MAX_MEMORY_BYTES = 8_000_000
+OPENING_SECONDS = 20.0
+"""A full outbox on a slow card takes a while to read, and the facts in it are needed from the start."""
+
+_MAX_RECENT = 32
 
 
 class Outbox:
     """An index in memory, which `sync` copies to disk. Only `sync` and `read` wait for the disk, never a camera.
 
-    A failed disk needs no second store: payloads simply stay in memory until a `sync` succeeds.
+    A disk that fails or hangs needs no second store: payloads simply stay in memory until a `sync` succeeds.
     """
 
     def __init__(self, folder: Path | None, capacity: int, privacy: Mapping[str, str]) -> None:
-        self.folder = folder
         self.dropped = 0
         self.problem: str | None = None
         """Why the disk cannot be used, while it cannot."""
         self._database = None if folder is None else Database(folder)
+        self._disk = DiskThread()
         self._capacity = capacity
         self._privacy = privacy
         self._lock = threading.Lock()
@@ -38,12 +44,13 @@ class Outbox:
         self._provisional: dict[str, Letter] = {}
         self._facts: dict[str, str] = {}
         self._is_loaded = False
+        self._recent: dict[Letter, bytes] = {}  # The latest events on disk, which a hang must not hold up.
         # What the disk does not know yet:
         self._unwritten: dict[Letter, bytes] = {}
         self._unwritten_bytes = 0
         self._writing: set[Letter] = set()
         self._changes = Changes()
-        self.sync()
+        self.sync(OPENING_SECONDS)
 
     def __len__(self) -> int:
         return len(self._backlog)
@@ -77,10 +84,22 @@ class Outbox:
                 self._provisional[event_id] = letter(PROVISIONAL, provisional_end(event))
             self._shed()
 
-    def first(self, delivery: Delivery, held: Container[Topic] = ()) -> Letter | None:
-        """The oldest letter outside the `held` topics. It stays until `remove`."""
+    @property
+    def is_hung(self) -> bool:
+        return self._disk.is_hung
+
+    def first(self, delivery: Delivery, is_held: Callable[[Topic], bool] = lambda _: False) -> Letter | None:
+        """The oldest letter that can be sent. It stays until `remove`."""
         with self._lock:
-            return self._backlog.first(delivery, held)
+            if not self.is_hung:
+                return self._backlog.first(delivery, is_held)
+            stuck = set()  # One event's messages keep their order.
+            for letter in self._backlog:
+                if letter.payload is None and letter not in self._recent:
+                    stuck.add(letter.event or None)
+                elif letter.topic.delivery is delivery and letter.event not in stuck and not is_held(letter.topic):
+                    return letter
+            return None
 
     def read(self, letter: Letter) -> bytes | None:
         """The payload, to be sent now, or None if the letter is gone. May raise `StorageError`."""
@@ -88,9 +107,14 @@ class Outbox:
             if letter not in self._backlog:
                 return None
             letter.attempts += 1
-            payload = letter.payload
+            payload = self._recent.get(letter, letter.payload)
         if payload is None and self._database is not None:
-            payload = self._database.payload(letter.key)
+            try:
+                payload = self._disk.run(partial(self._database.payload, letter.key))
+            except StorageError as cause:
+                letter.attempts -= 1
+                self._fail(self._database, cause)
+                raise
             if payload is not None and letter.kind != PICTURE and not is_event(payload):
                 payload = None
         if payload is None:
@@ -121,20 +145,19 @@ class Outbox:
             if self._facts.get(name) != value:
                 self._facts[name] = self._changes.facts[name] = value
 
-    def sync(self) -> None:
+    def resize(self, capacity: int) -> None:
+        with self._lock:
+            self._capacity = capacity
+            self._shed()
+
+    def sync(self, patience: float | None = None) -> None:
         """Write all that has changed in one transaction, so that no `start` is stored without an `end`."""
         if self._database is None:
             return
         try:
-            if not self._is_loaded:
-                self._adopt(*self._database.load())
-            if self.problem is not None:
-                self.remember("recovered", secrets.token_hex(4))  # A transaction that writes nothing proves nothing.
-            self._write(self._database)
+            self._disk.run(partial(self._sync, self._database), patience)
         except StorageError as cause:
-            if self.problem is None:
-                logger.warning("Cannot use %s: %s. Messages wait in memory", self._database.path, cause)
-            self.problem = str(cause)
+            self._fail(self._database, cause)
         else:
             if self.problem is not None:
                 logger.info("%s can be used again", self._database.path)
@@ -142,16 +165,20 @@ class Outbox:
 
     def close(self) -> None:
         self.sync()
-        if self._database is not None:
-            self._database.close()
+        self._disk.close(self._database.close if self._database else lambda: None)
 
-    def reopen(self, capacity: int, privacy: Mapping[str, str]) -> None:
-        """Carry on after `close`, under new settings."""
-        self.set_privacy(privacy)
+    def _sync(self, database: Database) -> None:
+        if not self._is_loaded:
+            self._adopt(*database.load())
+        if self.problem is not None:
+            self.remember("recovered", secrets.token_hex(4))  # A transaction that writes nothing proves nothing.
+        self._write(database)
+
+    def _fail(self, database: Database, cause: StorageError) -> None:
         with self._lock:
-            self._capacity = capacity
-            self._shed()
-        self.sync()
+            is_news, self.problem = self.problem is None, str(cause)
+        if is_news:
+            logger.warning("Cannot use %s: %s. Messages wait in memory", database.path, cause)
 
     def _adopt(self, stored: list[Letter], facts: dict[str, str]) -> None:
         """Put what an earlier run left ahead of all else. The ends that it never replaced are now the real ones."""
@@ -181,8 +208,11 @@ class Outbox:
                 self._writing = set()
             raise
         with self._lock:
-            for letter, _ in changes.added:
+            for letter, payload in changes.added:
                 self._release(letter)
+                if letter.kind != PICTURE and letter in self._backlog:
+                    self._recent[letter] = payload
+            self._recent = dict(list(self._recent.items())[-_MAX_RECENT:])
             self._writing = set()
             pending.removed -= changes.removed
             pending.facts = dict(pending.facts.items() - changes.facts.items())
@@ -197,6 +227,7 @@ class Outbox:
     def _erase(self, letter: Letter) -> None:
         if letter not in self._unwritten or letter in self._writing:
             self._changes.removed.add(letter.key)
+        self._recent.pop(letter, None)
         self._release(letter)
 
     def _is_outdated(self, letter: Letter) -> bool:

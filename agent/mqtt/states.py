@@ -1,12 +1,23 @@
 """Retained states: the current value of each, and which of them the broker has yet to get."""
 
 import json
+from collections.abc import Callable
 
 from agent.mqtt.facts import read_fact
 from agent.mqtt.outbox import Outbox
-from agent.mqtt.topics import Delivery, Layout, Topic, is_topic_name
+from agent.mqtt.topics import Delivery, DeviceTopics, Layout, Topic, is_topic_name
 
 _FACT = "retained"
+
+
+def clearing_order(topic: Topic) -> bool:
+    """`available` goes last: a device that still has the name restores its states when it sees that cleared."""
+    return topic.name.endswith("/available")
+
+
+def roll_call(prefix: str) -> Topic:
+    """Asks all devices to repeat their states, where a broker does not give retained ones to a wildcard."""
+    return Topic(f"{prefix}/roll-call", Delivery.LIVE)
 
 
 class RetainedStates:
@@ -23,15 +34,32 @@ class RetainedStates:
         if self._values.get(topic) != payload:
             self._values[topic] = self.unsent[topic] = payload
 
-    def lay_out(self, layout: Layout) -> None:
-        """Give new topics their first value, and clear those of cameras, zones and lines that have gone."""
-        for topic in self._laid_out - layout.states.keys():
+    def lay_out(self, layout: Layout, device: DeviceTopics) -> None:
+        """Give new topics their first value, and clear those of cameras, zones, lines and names that have gone."""
+        wanted = {*layout.states, device.available, device.outbox}
+        for topic in self._laid_out - wanted:
             self.set(topic, b"")
         for topic, payload in layout.states.items():
             if payload is not None and not self._values.get(topic):
                 self.set(topic, payload.encode())
-        self._laid_out.update(layout.states)
+        self._laid_out.update(wanted)
         self._remember()
+
+    def move(self, moved: Callable[[Topic], Topic]) -> list[Topic]:
+        """Carry the values over to a new root. Gives the old topics, which are cleared.
+
+        So are those outside the root, since they point into the old one.
+        """
+        old, values = sorted({*self._values, *self._laid_out}, key=clearing_order), dict(self._values)
+        for topic in old:
+            self.set(topic, b"")
+        for topic, payload in values.items():
+            if payload and (new := moved(topic)) != topic:
+                self.set(new, payload)
+                self._laid_out.add(new)
+        self._laid_out.update(old)
+        self._remember()
+        return old
 
     def repeat(self) -> None:
         self.unsent = dict(self._values)
