@@ -20,7 +20,7 @@ _LONGEST_STEP = 1.0  # A gap in the stream is no evidence of anything.
 _CONFIRM, _RELEASE = 3.0, 1.0
 _REFERENCE_MEMORY, _WEIGHT_MEMORY = 60.0, 4.0
 _FADE = 1.5
-_DARK_AFTER, _LIT_AFTER = 3.0, 2.0
+_DARK_AFTER, _LIT_AFTER, _PARTLY_LIT_AFTER = 3.0, 2.0, 20.0
 _SETTLE, _LONGEST_UPHEAVAL = 1.0, 8.0
 _SLIDE = 0.3  # A rolling shutter can show lights going out as one half-dark frame.
 _SEARCH_EVERY = 1.0
@@ -125,7 +125,7 @@ class TamperDetector:
         fault = self._judge(pixels, level, step)
         is_lost = fault not in (None, "defocused")
         is_dark = (is_lost or level < _LIT) and self._is_dark(pixels, is_lost=is_lost)
-        self._note_darkness(step, is_dark=is_dark)
+        self._note_darkness(pixels, step, is_dark=is_dark)
         if not is_lost:
             self._sliding = self._sliding + step if self._is_partly_blacked_out() else 0.0
         if is_dark and fault:  # Darkness neither raises tamper nor ends it.
@@ -153,9 +153,13 @@ class TamperDetector:
         needed = _MOSTLY_DIM if is_lost and self.cause != "moved" else _ALL_DIM
         return is_dim(pixels, 255 / self._white, needed, was_dim=self.dark)
 
-    def _note_darkness(self, step: float, *, is_dark: bool) -> None:
+    def _note_darkness(self, pixels: Image, step: float, *, is_dark: bool) -> None:
         self._dark_pending = 0.0 if is_dark == self.dark else self._dark_pending + step
-        if self._dark_pending >= (_DARK_AFTER if is_dark else _LIT_AFTER):
+        if self._dark_pending < (_DARK_AFTER if is_dark else _LIT_AFTER):
+            return
+        # A torch or headlights that pass do not end the night.
+        is_passing = not is_dark and self._dark_pending < _PARTLY_LIT_AFTER
+        if not (is_passing and is_dim(pixels, 255 / self._white, _MOSTLY_DIM, was_dim=False)):
             self.dark, self._dark_pending = is_dark, 0.0
 
     def _is_partly_blacked_out(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from agent.config.shapes import Lines, Polygons
 from agent.config.table import Table
@@ -41,6 +41,13 @@ class DetectionSettings(Table):
     store_mb: float = Field(default=0.0, ge=0, le=1e9, description="Megabytes of events to keep. 0 keeps none.")
     parts_model: str | None = Field(default=None, description="A file from `parts train`, to find each object's pose.")
     parts_budget: float = Field(default=0.25, ge=0.001, le=1, description="The share of a core that poses may take.")
+
+    @field_validator("sensitivity", "min_area", "max_area", mode="before")
+    @classmethod
+    def _refuse_percentages(cls, value: object) -> object:
+        if isinstance(value, int | float) and 1 < value <= 100:
+            raise ValueError(f"should be less than or equal to 1 (for {value:g}%, write {value / 100:g})")
+        return value
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> "Self":
         copy = super().model_copy(update=update, deep=deep)

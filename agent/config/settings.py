@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
+from agent.config.blindness import check_sight
 from agent.config.cameras import CameraSettings
 from agent.config.detection import DetectionSettings
 from agent.config.mqtt import MqttSettings
@@ -40,16 +41,11 @@ class Settings(Table):
             # A camera's own privacy regions must not lift those that were meant for all.
             inherited["privacy"] = shared.get("privacy", {}) | camera.privacy
             merged[name] = camera.model_copy(update=inherited)
-            _check_areas(merged[name], f"{name}: ")
+            check_sight(merged[name], f"{name}: ", detection)
         return merged
 
     @field_validator("detection")
     @classmethod
     def _check_detection(cls, detection: DetectionSettings) -> DetectionSettings:
-        _check_areas(detection)
+        check_sight(detection)
         return detection
-
-
-def _check_areas(settings: DetectionSettings, whose: str = "") -> None:
-    if settings.min_area > settings.max_area:
-        raise ValueError(f"{whose}min_area is above max_area, so nothing could be an object")

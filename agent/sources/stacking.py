@@ -9,6 +9,7 @@ import numpy as np
 from agent.config.cameras import SourceSettings
 from agent.errors import UserError
 from agent.sources.frame import Frame, Size, Source
+from agent.sources.levels import AutoLevels
 from agent.sources.orientation import Orientation
 from algorithms.arrays import Array, Image
 from algorithms.background.base import MAX_BANDS
@@ -33,7 +34,7 @@ class Stacker:
         # The models have one scale for all bands, on which 8-bit bands would vanish beside 16-bit ones.
         if len({frame.image.dtype if layer.levels is None else np.dtype(np.uint8) for layer, frame in parts}) > 1:
             for layer, frame in parts:
-                layer.find_levels(frame.image)
+                layer.follow_levels(frame.image, t)
         grid = (first.image.shape[1], first.image.shape[0])
         image = _merge([layer.place(frame.image, frame.size, first.size, grid) for layer, frame in parts])
         return Frame(image, t, index, first.size, None if grid == first.size else partial(_full_image, parts))
@@ -43,20 +44,17 @@ class _Layer:
     def __init__(self, settings: SourceSettings) -> None:
         self.turn = Orientation(settings.rotation, settings.flip).apply
         self.levels = settings.levels
+        self._auto_levels = AutoLevels()
         self._homography = getattr(settings, "homography", None)
 
-    def find_levels(self, image: Image) -> None:
-        """Fix them by this frame, with as much room again on each side. Levels that moved would look like motion."""
+    def follow_levels(self, image: Image, t: float) -> None:
         if self.levels is None and image.dtype != np.uint8:
-            finite = image[np.isfinite(image)]
-            low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
-            if high > low:
-                self.levels = (2 * low - high, 2 * high - low)
+            self._auto_levels.follow(image, t)
 
     def place(self, image: Image, own_size: Size, camera_size: Size, grid: Size) -> Image:
         """The layer's picture, at whatever size it was decoded, on a grid that covers the camera's."""
-        if self.levels is not None:
-            black, white = self.levels
+        if levels := self.levels or self._auto_levels.levels:
+            black, white = levels
             scaled = (image - np.float32(black)) * np.float32(255 / (white - black))
             image = np.nan_to_num(scaled, copy=False).clip(0, 255).round().astype(np.uint8)
         size = (image.shape[1], image.shape[0])
