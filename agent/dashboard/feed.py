@@ -11,6 +11,7 @@ from paho.mqtt.client import MQTTMessage
 from agent.dashboard.fleet import Fleet
 from agent.mqtt.connection import Connection, LinkError, Options
 from agent.mqtt.login import Login
+from agent.mqtt.states import roll_call
 from agent.mqtt.topics import Delivery, Topic
 
 logger = logging.getLogger(__name__)
@@ -18,6 +19,10 @@ logger = logging.getLogger(__name__)
 RENEW_SECONDS = 5.0
 """A third of a preview's life, so that one lost renewal does no harm."""
 
+ROLL_CALL_SECONDS = 2.0
+"""How long retained states may take to come, before the devices are asked for them."""
+
+_ROLL_CALL_AGAIN_SECONDS = 30.0
 _RETRY_SECONDS = 1.0
 _KEEPALIVE_SECONDS = 15
 
@@ -29,6 +34,7 @@ class Feed:
         self._login, self._prefix, self._fleet = login, prefix, fleet
         self._connection: Connection | None = None
         self._problem: str | None = None
+        self._has_states = self._has_asked = False
         self._bell, self._closed = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="dashboard-mqtt", daemon=True)
         self._thread.start()
@@ -56,11 +62,14 @@ class Feed:
         return Topic(f"{self._prefix}/{camera}/{command}/set", delivery)
 
     def _receive(self, message: MQTTMessage) -> None:
+        self._has_states |= message.retain or (self._has_asked and message.topic.endswith("/available"))
         # On paho's thread, so that a flood waits at the broker and not in a queue of ours.
         self._fleet.receive(message.topic[len(self._prefix) + 1 :], bytes(message.payload))
 
     def _run(self) -> None:
-        options = Options(f"dashboard-{secrets.token_hex(6)}", _KEEPALIVE_SECONDS, None, self._receive, self.wake)
+        chosen = self._login.client_id
+        client_id = f"{chosen}-dashboard" if chosen else f"dashboard-{secrets.token_hex(6)}"
+        options = Options(client_id, _KEEPALIVE_SECONDS, None, self._receive, self.wake)
         while not self._closed.is_set():
             try:
                 with closing(Connection.negotiate(self._login, options)) as connection:
@@ -72,15 +81,22 @@ class Feed:
 
     def _listen(self, connection: Connection) -> None:
         self._fleet.set_problem(None)
+        self._has_states = self._has_asked = False
         # At QoS 1, Mosquitto would queue a thousand of a fleet's retained states and drop the rest.
         if refusal := connection.subscribe(f"{self._prefix}/#", qos=0):
             raise LinkError(f"it refused the subscription ({refusal}); check its ACL")
         self._connection, self._problem = connection, None
         logger.info("The dashboard is connected to %s", self._login.address)
         due: dict[str, float] = {}
+        roll_call_due = time.monotonic() + ROLL_CALL_SECONDS
         while not self._closed.is_set():
             if connection.problem:
                 raise LinkError(connection.problem)
+            # AWS IoT Core gives no retained message to a wildcard, and some brokers retain nothing.
+            if not self._has_states and roll_call_due <= time.monotonic():
+                self._has_asked = True
+                connection.send(roll_call(self._prefix), "")
+                roll_call_due = time.monotonic() + _ROLL_CALL_AGAIN_SECONDS
             due = {camera: due.get(camera, 0.0) for camera in self._fleet.watched()}
             for camera, moment in due.items():
                 if moment <= time.monotonic():

@@ -22,6 +22,7 @@ class DiskThread:
     def __init__(self) -> None:
         self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = queue.SimpleQueue()
         self._began: float | None = None
+        self._is_closed = False
         threading.Thread(target=self._work, name="outbox-disk", daemon=True).start()
 
     @property
@@ -30,6 +31,8 @@ class DiskThread:
 
     def run(self, job: Callable[[], _ResultT], patience: float | None = None) -> _ResultT:
         """Raises `StorageError` once this job or one before it hangs. A job that has begun still runs to its end."""
+        if self._is_closed:
+            raise StorageError("it is closed")
         future: Future[_ResultT] = Future()
         is_queued = False
         while not self._has_run_for(patience or HANG_SECONDS):
@@ -43,6 +46,9 @@ class DiskThread:
 
     def close(self, last_job: Callable[[], None]) -> None:
         """The job runs even if the disk answers only later."""
+        if self._is_closed:
+            return
+        self._is_closed = True
         future: Future[None] = Future()
         self._jobs.put((last_job, future))
         self._jobs.put(None)

@@ -1,11 +1,15 @@
 """A broker inside the process, for trying stillwatch out. It listens on loopback only."""
 
 import asyncio
+import json
 import logging
 import socket
 import threading
+import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
 
 from amqtt.broker import Broker
 from amqtt.errors import BrokerError
@@ -13,21 +17,65 @@ from amqtt.session import Session
 
 from agent.errors import UserError
 from agent.mqtt.address import BrokerAddress
+from agent.mqtt.letters import is_event
 
 LOOPBACK = "127.0.0.1"
 
+RETURN_SECONDS = 600.0
+"""How long subscribers may take to come back. Paho's wait between attempts grows to two minutes."""
+
+_MAX_CRASH_ENDS = 1000
 _DRAIN_SECONDS = 0.2
 _SHUTDOWN_SECONDS = 1.0
 
 
+class _CrashEnd(NamedTuple):
+    topic: str
+    payload: bytes
+    until: float
+    heard_by: set[str]
+
+
 class _Broker(Broker):  # type: ignore[misc]
+    """A crash takes this broker and its sessions along, so the ends that follow are kept for those who come back."""
+
+    def __init__(self, config: dict[str, Any]) -> None:
+        super().__init__(config)
+        self._crash_ends: deque[_CrashEnd] = deque(maxlen=_MAX_CRASH_ENDS)
+
+    async def _broadcast_message(
+        self, session: Session | None, topic: str, data: bytes | None, force_qos: int | None = None
+    ) -> None:
+        if data and topic.endswith("/event") and _is_crash_end(data):
+            present = {
+                subscriber.client_id
+                for topic_filter, subscribers in self._subscriptions.items()
+                if self._matches(topic, topic_filter)
+                for subscriber, _ in subscribers
+            }
+            self._crash_ends.append(_CrashEnd(topic, bytes(data), time.monotonic() + RETURN_SECONDS, present))
+        await super()._broadcast_message(session, topic, data, force_qos)
+
     async def _publish_retained_messages_for_subscription(
         self, subscription: tuple[str, int], session: Session
     ) -> None:
+        topic_filter, qos = subscription
         # amqtt would send each new client what is retained for the subscriptions of all the others.
-        subscribers = self._subscriptions.get(subscription[0], ())
-        if any(subscriber.client_id == session.client_id for subscriber, _ in subscribers):
-            await super()._publish_retained_messages_for_subscription(subscription, session)
+        if all(other.client_id != session.client_id for other, _ in self._subscriptions.get(topic_filter, ())):
+            return
+        for end in list(self._crash_ends):
+            is_owed = time.monotonic() < end.until and session.client_id not in end.heard_by
+            if is_owed and self._matches(end.topic, topic_filter) and (handler := self._get_handler(session)):
+                # As for retained messages: a client that leaves meanwhile must not raise here.
+                sending = asyncio.ensure_future(handler.mqtt_publish(end.topic, end.payload, min(qos, 1), retain=False))
+                await asyncio.wait([sending])
+                if not sending.cancelled() and sending.exception() is None:
+                    end.heard_by.add(session.client_id)
+        await super()._publish_retained_messages_for_subscription(subscription, session)
+
+
+def _is_crash_end(payload: bytes) -> bool:
+    return b'"crash"' in payload and is_event(payload) and json.loads(payload).get("reason") == "crash"
 
 
 def free_port() -> int:

@@ -8,13 +8,19 @@ from paho.mqtt.client import MQTTMessage
 
 from agent.mqtt.connection import Connection, LinkError, Options, RefusedError
 from agent.mqtt.login import Login
-from agent.mqtt.topics import Delivery, Topic
+from agent.mqtt.topics import Delivery, DeviceTopics, Topic
 
 KEEPALIVE_SECONDS = 30
+ECHO_SECONDS = 10.0
 SMALL_BYTES = 4096
 
 _BULK_KEEPALIVE_SECONDS = 240  # A ping waits behind a picture, and the largest takes two minutes at 64 kbit/s.
 _HEADER_BYTES = 16
+
+
+def no_echo(topics: DeviceTopics) -> str:
+    """Under MQTT 3.1.1 a broker acknowledges what it refuses, so only a message that comes back proves anything."""
+    return f"does not pass on this device's messages, which may be lost; its ACL should allow {topics.root}/# both ways"
 
 
 class Link:

@@ -1,16 +1,16 @@
 """Tries the broker once, without disturbing an agent that is running."""
 
 import secrets
+import threading
 from contextlib import closing
 
 from agent.config import Settings
 from agent.errors import UserError
-from agent.mqtt.connection import Connection, LinkError, Options
+from agent.mqtt.connection import LinkError
+from agent.mqtt.link import ECHO_SECONDS, Link, no_echo
 from agent.mqtt.login import Login
 from agent.mqtt.topics import Delivery, DeviceTopics, Topic
 from agent.service.identity import default_device_name
-
-_KEEPALIVE_SECONDS = 10
 
 
 def probe_broker(settings: Settings) -> str:
@@ -20,15 +20,20 @@ def probe_broker(settings: Settings) -> str:
         return "none is configured, so `run` starts the embedded one"
     login = Login.read(address, settings.mqtt)
     topics = DeviceTopics(settings.mqtt.prefix, settings.device or default_device_name())
-    options = Options(f"swc{secrets.token_hex(8)}", _KEEPALIVE_SECONDS)
+    client_id = f"{login.client_id}-check" if login.client_id else f"swc{secrets.token_hex(6)}"
+    # Agents ignore an empty message here, so it can stand in for their will, and for their events.
+    will, event = (Topic(topics.instance.name, delivery) for delivery in (Delivery.STATE, Delivery.EVENT))
+    echo = threading.Event()
     try:
-        with closing(Connection.negotiate(login, options)) as connection:
-            # Agents ignore an empty message here. It goes at QoS 1, so that a refusal is reported.
-            refusal = connection.send(Topic(topics.instance.name, Delivery.EVENT), "")
+        with closing(Link(login, client_id, (will, ""), lambda _: echo.set(), lambda: None)) as link:
+            connection = link.urgent
+            if not connection.mqtt5:
+                connection.subscribe(event.name)
+            if refusal := connection.send(event, ""):
+                raise UserError(f"{address} refuses messages ({refusal}); its ACL should allow {topics.root}/#")
+            if not connection.mqtt5 and not echo.wait(ECHO_SECONDS):
+                raise UserError(f"{address} {no_echo(topics)}")
     except LinkError as cause:
         raise UserError(f"cannot publish to {address}: {cause}") from None
-    if refusal:
-        raise UserError(f"{address} refuses messages ({refusal}); its ACL should allow {topics.root}/#")
-    if connection.mqtt5:
-        return f"{address} takes messages under {topics.root}/, over MQTT 5"
-    return f"{address} is reachable over MQTT 3.1.1, which does not tell whether an ACL refuses messages"
+    found = f"{address} takes messages under {topics.root}/, over MQTT {'5' if connection.mqtt5 else '3.1.1'}"
+    return found if connection.retains else f"{found}, but retains none"

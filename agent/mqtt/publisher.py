@@ -16,7 +16,7 @@ from agent.mqtt.address import BrokerAddress
 from agent.mqtt.commands import RateLimit
 from agent.mqtt.connection import LinkError
 from agent.mqtt.dispatcher import Dispatcher
-from agent.mqtt.link import Link
+from agent.mqtt.link import ECHO_SECONDS, Link, no_echo
 from agent.mqtt.login import Login
 from agent.mqtt.outbox import Outbox
 from agent.mqtt.states import roll_call
@@ -27,7 +27,6 @@ logger = logging.getLogger(__name__)
 MIN_RETRY_SECONDS = 1.0
 MAX_RETRY_SECONDS = 15.0
 FLUSH_SECONDS = 3.0
-ECHO_SECONDS = 10.0
 
 _TWIN_SECONDS = 60.0  # Between two reports of a second agent.
 
@@ -311,11 +310,6 @@ class Publisher:
         if problem != self._last_problem and not self._is_over(route):
             self._last_problem = problem
             logger.warning("Cannot publish to %s: %s. Still detecting, and retrying", route.login.address, problem)
-
-
-def no_echo(topics: DeviceTopics) -> str:
-    """Under MQTT 3.1.1 a broker acknowledges what it refuses, so only a message that comes back proves anything."""
-    return f"does not pass on this device's messages, which may be lost; its ACL should allow {topics.root}/# both ways"
 
 
 def _options(subscriptions: dict[str, _Subscription]) -> dict[str, bool]:

@@ -26,7 +26,10 @@ class RetainedStates:
     def __init__(self, outbox: Outbox) -> None:
         self._outbox = outbox
         self._values: dict[Topic, bytes] = {}
-        names = filter(is_topic_name, read_fact(outbox.recall(_FACT), list[str]))
+        names = list(filter(is_topic_name, read_fact(outbox.recall(_FACT), list[str])))
+        # Version 0.1.0 listed only the cameras' topics.
+        roots = {name.rsplit("/", 3)[0] for name in names if name.endswith("/detection/state")}
+        names += [f"{root}/{leaf}" for root in roots for leaf in ("available", "outbox")]
         self._laid_out = {Topic(name, Delivery.STATE) for name in names}
         self.unsent: dict[Topic, bytes] = {}
 

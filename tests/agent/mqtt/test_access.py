@@ -1,5 +1,7 @@
 import re
 import signal
+import socket
+import ssl
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +10,7 @@ import pytest
 
 from agent.config import MqttSettings, Settings
 from agent.errors import UserError
+from agent.mqtt.login import Login
 from agent.mqtt.probe import probe_broker
 from agent.mqtt.publisher import Publisher
 from agent.mqtt.topics import CameraTopics, DeviceTopics
@@ -83,6 +86,44 @@ def test_a_client_certificate_stands_in_for_the_password(example, mosquitto, eve
         publisher.publish(DOOR.snapshot, bytes(300_000))
         wait_until(lambda: publisher.backlog == 0)
     assert publisher.dropped == 0
+
+
+def test_a_renewed_certificate_is_used_and_an_unchanged_one_keeps_the_link(example, mosquitto, tmp_path, wait_until):
+    example()
+    address, authority = replace(mosquitto.address, tls=True), tmp_path / "authority"
+    settings = MqttSettings(username="pi", password_file="password", ca_file=str(authority))
+    authority.write_bytes((tmp_path / "certs/other.crt").read_bytes())
+    with Publisher(address, DEVICE, settings) as publisher:
+        authority.write_bytes((tmp_path / "certs/ca.crt").read_bytes())
+        publisher.reconfigure(address, DEVICE, settings)
+        wait_until(lambda: not publisher.backlog)
+    assert Login.read(address, settings) == Login.read(address, settings)
+
+
+def test_a_rename_clears_the_old_name_though_the_new_login_may_not(mosquitto, passwords, subscribe, wait_until):
+    subprocess.run(["mosquitto_passwd", "-b", passwords, "porch", "new"], check=True, capture_output=True)
+    acl = passwords.with_name("acl")
+    acl.write_text((EXAMPLE / "stillwatch.acl").read_text())
+    address = mosquitto.start(f"password_file {passwords}\nacl_file {acl}")
+    viewer = subscribe(replace(address, username="viewer", password="look"))
+    with Publisher(replace(address, username="pi", password="hunter2"), DEVICE) as publisher:
+        viewer.wait_for("pi/available")
+        porch = replace(address, username="porch", password="new")
+        publisher.reconfigure(porch, DeviceTopics("stillwatch", "porch"), MqttSettings())
+        viewer.wait_for("porch/available")
+    assert viewer.payloads("pi/available") == [b"online", b""]
+
+
+def test_the_protocol_is_named_in_the_tls_handshake(example, impatient, tmp_path):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "certs/broker.crt", tmp_path / "certs/broker.key")
+    context.set_alpn_protocols(["x-amzn-mqtt-ca"])
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(60)
+        broker = f"mqtts://127.0.0.1:{server.getsockname()[1]}"
+        settings = MqttSettings(broker=broker, ca_file="ca.crt", alpn="x-amzn-mqtt-ca")
+        with Publisher(settings.broker, DEVICE, settings), context.wrap_socket(server.accept()[0], True) as link:
+            assert link.selected_alpn_protocol() == "x-amzn-mqtt-ca"
 
 
 def test_a_password_is_used_and_never_shown(mosquitto, passwords, subscribe, impatient, wait_until, caplog):

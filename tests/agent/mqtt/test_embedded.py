@@ -1,3 +1,6 @@
+from agent.mqtt import embedded
+from agent.mqtt.embedded import embedded_broker, free_port
+from agent.mqtt.outbox import Outbox
 from agent.mqtt.publisher import Publisher
 from agent.mqtt.topics import CameraTopics, DeviceTopics
 
@@ -11,3 +14,27 @@ def test_a_client_gets_only_the_retained_messages_that_it_asked_for(broker, subs
         narrow = subscribe(broker, "stillwatch/+/+/motion")
         narrow.wait_for("motion")
     assert {message.topic for message in narrow.messages} == {"stillwatch/porch/door/motion"}
+
+
+def test_crash_ends_wait_for_subscribers_that_come_back_late(subscribe, wait_until, event, tmp_path, monkeypatch):
+    device = DeviceTopics("stillwatch", "porch")
+    door = CameraTopics(device, "door")
+    crashed = Outbox(tmp_path, 10**6, {})
+    crashed.put(door.event, event("start"))
+    crashed.close()
+    with embedded_broker(free_port()) as broker:
+        early = subscribe(broker)
+        with Publisher(broker, device, state_dir=tmp_path) as publisher:
+            early.wait_for("event", count=2)
+            late = [subscribe(broker), subscribe(broker)]
+            narrow = subscribe(broker, "stillwatch/+/available")
+            for subscriber in (*late, narrow):
+                subscriber.wait_for("available")
+            monkeypatch.setattr(embedded, "RETURN_SECONDS", 0)
+            publisher.publish(door.event, event("end", "expired", reason="crash"))
+            early.wait_for("event", count=3)
+            last = subscribe(broker)
+            last.wait_for("available")
+    assert [each.get("reason") for each in early.events()] == [None, "crash", "crash"]
+    assert [[each["id"] for each in subscriber.events()] for subscriber in late] == [["a", "expired"]] * 2
+    assert ([(each["id"], each["reason"]) for each in last.events()], narrow.events()) == ([("a", "crash")], [])

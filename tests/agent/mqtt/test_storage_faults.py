@@ -3,9 +3,12 @@ import os
 import resource
 import subprocess
 import sys
+import threading
 
 import pytest
 
+from agent.mqtt import disk, outbox
+from agent.mqtt.database import Database
 from agent.mqtt.publisher import Publisher
 from agent.mqtt.topics import CameraTopics, DeviceTopics
 
@@ -76,3 +79,55 @@ def test_masks_and_states_never_touch_the_disk(mosquitto, wait_until, tmp_path):
                 publisher.publish(topic, str(number))
         wait_until(lambda: not publisher.backlog)
         assert files() == before != {}
+
+
+@pytest.fixture
+def hang(monkeypatch):
+    """Makes a method of the database wait until the event that it gives is set."""
+    monkeypatch.setattr(disk, "HANG_SECONDS", 0.3)
+    answers = threading.Event()
+
+    def begin(name):
+        real = getattr(Database, name)
+        monkeypatch.setattr(Database, name, lambda *arguments: answers.wait() and real(*arguments))
+        return answers
+
+    yield begin
+    answers.set()
+
+
+def test_events_pass_a_hung_write_and_are_not_repeated_once_it_ends(
+    mosquitto, subscribe, wait_until, event, tmp_path, hang
+):
+    subscriber = subscribe(mosquitto.start())
+    with Publisher(mosquitto.address, DEVICE, state_dir=tmp_path) as publisher:
+        answers = hang("write")
+        publisher.publish(DOOR.event, event("start"))
+        publisher.publish(DOOR.snapshot, b"picture")
+        subscriber.wait_for("snapshot")
+        publisher.publish(DOOR.event, event("end", seq=1))
+        subscriber.wait_for("event", count=2)
+        assert publisher.storage_problem == "the disk does not answer"
+        assert b"memory" in subscriber.payloads("outbox")[-1]
+        answers.set()
+        wait_until(lambda: b"disk" in subscriber.payloads("outbox")[-1] and not publisher.storage_problem)
+    with Publisher(mosquitto.address, DEVICE, state_dir=tmp_path) as publisher:
+        publisher.publish(DOOR.event, event("tamper", "last"))
+        subscriber.wait_for("event", count=3)
+    assert [each["event_type"] for each in subscriber.events()] == ["start", "end", "tamper"]
+
+
+@pytest.mark.parametrize("stuck", ["load", "payload", "write", "close"])
+def test_no_hang_holds_up_new_events_or_the_exit(mosquitto, subscribe, event, tmp_path, hang, monkeypatch, stuck):
+    monkeypatch.setattr(outbox, "OPENING_SECONDS", 0.3)
+    monkeypatch.setattr("agent.mqtt.publisher.FLUSH_SECONDS", 0.2)
+    earlier = outbox.Outbox(tmp_path, 10**6, {})
+    earlier.put(DOOR.event, event("tamper", "old"))
+    earlier.close()
+    subscriber = subscribe(mosquitto.start())
+    hang(stuck)
+    with Publisher(mosquitto.address, DEVICE, state_dir=tmp_path) as publisher:
+        publisher.publish(DOOR.event, event("tamper", "new"))
+        subscriber.wait_for("event", count=2 if stuck == "close" else 1)
+    subscriber.wait_for("available", b"offline")
+    assert "new" in [each["id"] for each in subscriber.events()]
