@@ -147,7 +147,7 @@ def test_a_stored_event_with_a_damaged_frame(tmp_path, frame):
 @pytest.mark.parametrize("privacy", [{}, {"door": "new"}])
 def test_a_damaged_value_in_the_outbox_holds_nothing_up(tmp_path, event, damage, sent, is_set_aside, privacy):
     with closing(Outbox(tmp_path, 10**6, {})) as outbox:
-        RetainedStates(outbox).lay_out(Layout({DOOR.motion: "OFF"}, {}))
+        RetainedStates(outbox).lay_out(Layout({DOOR.motion: "OFF"}, {}), DeviceTopics("stillwatch", "pi"))
         for name in "ab":
             outbox.put(DOOR.event, event("tamper", name))
     with closing(sqlite3.connect(tmp_path / "outbox.sqlite")) as link, link:

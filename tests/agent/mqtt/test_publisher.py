@@ -135,7 +135,7 @@ def test_states_of_removed_cameras_zones_and_lines_are_cleared(mosquitto, subscr
     with Publisher(address, DeviceTopics("stillwatch", "marker")):
         late.wait_for("marker/available")
     kept = {each.topic[14:] for each in late.messages if each.retain}
-    assert kept == {"available", "outbox", "door/status", "door/motion", "door/tamper"}
+    assert kept == {"available", "outbox", "door/status", "door/problem", "door/motion", "door/tamper"}
     assert late.payloads("motion") == [b"OFF"]
 
 
