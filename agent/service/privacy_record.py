@@ -10,7 +10,8 @@ from pydantic import BaseModel, ConfigDict
 from agent.config import DetectionSettings, Settings
 from agent.mqtt.database import DAMAGED_NAME
 from agent.pipeline.blanking import privacy_fingerprint
-from agent.service.store import erase_unless_under, stored_folders
+from agent.service.event_folder import cameras_with_events, event_folder
+from agent.service.late_regions import Regions
 from agent.state_directory import replace_text
 
 logger = logging.getLogger(__name__)
@@ -29,6 +30,8 @@ class _Record(BaseModel):
     """Fingerprints, of the cameras that ran last and of those that left stored events."""
     beside: dict[str, list[str]] = {}
     """For each of those, the cameras that it last ran with. None of them is that camera under a new name."""
+    inherited: dict[str, list[Regions]] = {}
+    """For a camera that has gone, the later regions of those that may be it. Its stored events must not show them."""
 
 
 def erase_what_regions_now_hide(state_dir: Path, settings: Settings) -> None:
@@ -41,15 +44,20 @@ def erase_what_regions_now_hide(state_dir: Path, settings: Settings) -> None:
     changed = {name for name, each in present.items() if each.privacy and _is_changed(name, regions, before)}
     after = _Record(regions=regions, beside={name: list(settings.cameras) for name in settings.cameras})
     try:
+        for name in cameras_with_events(state_dir):
+            if name in present:
+                hidden = [Regions.of(present[name])] if name in changed else []
+            else:
+                after.regions[name], after.beside[name] = before.regions.get(name, ""), before.beside.get(name, [])
+                hidden = after.inherited[name] = list(before.inherited.get(name, []))
+                for successor in sorted(changed.difference(after.beside[name])):
+                    if (new := Regions.of(present[successor])) not in hidden:
+                        hidden.append(new)
+            for each in hidden:
+                event_folder(state_dir, name).hide(each)
         if changed and (damaged := state_dir / DAMAGED_NAME).exists():
             damaged.unlink()
             logger.info("Deleted %s, since the privacy regions have changed", damaged)
-        for folder in stored_folders(state_dir):
-            if (name := folder.name) in present:
-                continue
-            after.regions[name], after.beside[name] = before.regions.get(name, ""), before.beside.get(name, [])
-            for successor in changed.difference(after.beside[name]):
-                erase_unless_under(folder, regions[successor])
         if after != before:
             replace_text(path, after.model_dump_json())
     except OSError as cause:

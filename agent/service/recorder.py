@@ -1,13 +1,9 @@
 """Keeps the last seconds of frames in memory, and hands each event's to the store."""
 
 from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from functools import partial
-
-import numpy as np
 
 from agent.config import DetectionSettings
 from agent.pipeline import Observation, Pipeline
@@ -19,9 +15,10 @@ from algorithms.background import State
 LEAD_IN_SECONDS = 3.0
 """The state is copied this often, and an event is stored from the copy before last."""
 MAX_STRETCH_BYTES = 32_000_000
-MAX_BACKLOG_BYTES = 128_000_000
+CLOSING_SECONDS = 0.25
+"""How long `close` waits. The store's thread writes the rest by itself."""
 
-_NOT_STORED = {"settings": {"parts_model", "parts_budget"}}  # They name a file of this machine, and start no event.
+_BEHIND = "the disk fell behind"
 
 
 @dataclass(slots=True)
@@ -43,9 +40,6 @@ class Recorder:
         self._stretches: deque[_Stretch] = deque(maxlen=2)
         self._event_id: str | None = None
         self._recording = False
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="store")
-        self._backlog: deque[tuple[Future[None], int]] = deque()
-        self._backlog_bytes = 0
 
     @property
     def problem(self) -> str | None:
@@ -57,8 +51,9 @@ class Recorder:
         name, image, t = frame_entry(observation.frame), observation.working_image, observation.frame.t
         if self._stretches:
             self._stretches[-1].frames[name] = image
-        if self._recording and not self._submit(partial(self._store.add, name, image), image.nbytes):
-            self._end()
+        if self._recording and not self._store.thread.submit(partial(self._store.add, name, image), image.nbytes):
+            self._store.thread.submit(partial(self._store.cut, _BEHIND))
+            self._recording = False
         if observation.event_id != self._event_id:
             self._end()
             self._event_id = observation.event_id
@@ -76,12 +71,15 @@ class Recorder:
         self._stretches.clear()
 
     def close(self) -> None:
-        self._end()
-        self._thread.shutdown()
+        self._end("the store was closed during it" if self._pipeline.states.motion else None)
+        self._store.thread.wait(CLOSING_SECONDS)
 
     def _begin(self, observation: Observation) -> None:
-        header = Header(camera=self._store.camera, size=observation.frame.size, settings=self._pipeline.settings)
-        entries: dict[str, Array] = {"header": np.array(header.model_dump_json(exclude=_NOT_STORED))}
+        store, settings = self._store, self._pipeline.settings
+        header = Header(
+            camera=store.camera, size=observation.frame.size, settings=settings, orientation=store.orientation
+        )
+        entries = {"header": header.entry()}
         if self._stretches:
             entries |= {f"state/{key}": array for key, array in self._stretches[0].state.items()}
         for stretch in self._stretches:
@@ -89,20 +87,11 @@ class Recorder:
         entries[frame_entry(observation.frame)] = observation.working_image
         name = f"{observation.time or datetime.now(timezone.utc):%Y%m%dT%H%M%S%f}Z-{observation.event_id}"
         size = sum(array.nbytes for array in entries.values())
-        self._recording = self._submit(partial(self._store.begin, name, entries), size)
+        self._recording = store.thread.submit(partial(store.begin, name, entries), size)
+        if not self._recording:
+            store.report(f"an event is not stored, since {_BEHIND}")
 
-    def _end(self) -> None:
+    def _end(self, cut: str | None = None) -> None:
         if self._recording:
-            self._thread.submit(self._store.end)
+            self._store.thread.submit(partial(self._store.end, cut))
             self._recording = False
-
-    def _submit(self, write: Callable[[], None], size: int) -> bool:
-        while self._backlog and self._backlog[0][0].done():
-            written, written_size = self._backlog.popleft()
-            self._backlog_bytes -= written_size
-            written.result()
-        if self._backlog and self._backlog_bytes + size > MAX_BACKLOG_BYTES:
-            return False
-        self._backlog.append((self._thread.submit(write), size))
-        self._backlog_bytes += size
-        return True

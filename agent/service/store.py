@@ -1,116 +1,129 @@
 """One camera's stored events on disk, within a size."""
 
 import logging
-import zipfile
 from collections import deque
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from agent.config import DetectionSettings
-from agent.errors import UserError
 from agent.pipeline.blanking import privacy_fingerprint
-from agent.service.clip import SUFFIX, write_entry
+from agent.service.clip import SUFFIX
+from agent.service.event_files import UNFINISHED, EventFile
+from agent.service.event_folder import EventFolder, event_folder
+from agent.service.late_regions import MARKER, Regions
 from algorithms.arrays import Array
 
 logger = logging.getLogger(__name__)
 
-_FOLDER, _MARKER, _UNFINISHED = "events", "privacy", ".part"
-_ENTRY_OVERHEAD = 512  # Bytes: an entry's headers, and its line in the archive's directory.
-
 
 class EventStore:
-    """Writes one event at a time, and deletes the oldest to make room. A failure costs that event and no more."""
+    """Writes one event at a time, and deletes the oldest to make room. Its methods are jobs for `thread`."""
 
-    def __init__(self, folder: Path, camera: str, capacity: int) -> None:
-        self.camera = camera
+    def __init__(self, folder: EventFolder, settings: DetectionSettings) -> None:
+        self.camera = folder.path.name
+        self.thread = folder.thread
+        self.orientation = Regions.of(settings).orientation
         self._folder = folder
-        self._capacity = capacity
-        self._archive: zipfile.ZipFile | None = None
-        self._path = folder
+        self._fingerprint = privacy_fingerprint(settings)
+        self._capacity = int(settings.store_mb * 1e6)
+        self._file: EventFile | None = None
         self._older: deque[tuple[Path, int]] = deque()
         self._older_bytes = 0
-        self.problem: str | None = None
+        self._loss: str | None = None
+
+    @property
+    def problem(self) -> str | None:
+        """Any thread may ask. A loss counts until an event is stored whole."""
+        return "the disk does not answer" if self.thread.is_hung else self._loss or self._folder.problem
+
+    def prepare(self) -> bool:
+        try:
+            self._folder.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not (marker := self._folder.path / MARKER).exists():
+                marker.write_text(self._fingerprint)
+        except OSError as cause:
+            self._fail(cause)
+            return False
+        return True
 
     def begin(self, name: str, entries: Mapping[str, Array]) -> None:
         """Open an event with all that leads to its start. It is stored only if that much fits."""
-        self._path = self._folder / f"{name}{_UNFINISHED}"
-        try:
-            self._older = deque((path, path.stat().st_size) for path in sorted(self._folder.glob(f"*{SUFFIX}")))
-            self._older_bytes = sum(size for _, size in self._older)
-            self._archive = zipfile.ZipFile(self._path, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
-            if not all(self._write(self._archive, *entry, self._capacity) for entry in entries.items()):
-                self._abandon("its lead-in does not fit; raise store_mb")
-        except OSError as cause:
-            self._abandon(str(cause.strerror))
-
-    def add(self, name: str, array: Array) -> None:
-        """One long event must not push out all the others, so it is cut short at a quarter of the store."""
-        try:
-            if self._archive is not None and not self._write(self._archive, name, array, self._capacity // 4):
-                self.end()
-        except OSError as cause:
-            self._abandon(str(cause.strerror))
-
-    def end(self) -> None:
-        if self._archive is None:
+        if not self.prepare():
             return
         try:
-            self._archive.close()
-            self._path.rename(self._path.with_suffix(SUFFIX))
-            self._archive = self.problem = None
+            self._older = deque((path, path.stat().st_size) for path in self._folder.events())
+            self._older_bytes = sum(size for _, size in self._older)
+            self._file = file = EventFile((self._folder.path / f"{name}{UNFINISHED}").open("wb"))
+            self._folder.being_written.add(file.path)
+            if not all(self._write(file, *entry) for entry in entries.items()):
+                file.path.unlink()
+                self._release()
+                self.report("an event is not stored, since its lead-in does not fit; raise store_mb")
         except OSError as cause:
-            self._abandon(str(cause.strerror))
+            self._fail(cause)
 
-    def _write(self, archive: zipfile.ZipFile, name: str, array: Array, limit: int) -> bool:
-        # Deflate can add a little to noise.
-        needed = self._path.stat().st_size + array.nbytes * 1.01 + _ENTRY_OVERHEAD * (len(archive.filelist) + 1)
-        if needed > limit:
+    def add(self, name: str, array: Array) -> None:
+        try:
+            if self._file is not None and not self._write(self._file, name, array):
+                self.cut("it fills the whole store; raise store_mb")
+        except OSError as cause:
+            self._fail(cause)
+
+    def cut(self, reason: str) -> None:
+        """End the event early, as a loss."""
+        if self._file is not None:
+            self._loss = f"an event is cut short, since {reason}"
+            self.end(reason)
+
+    def end(self, cut: str | None = None) -> None:
+        """`cut` is the reason, if the event itself goes on."""
+        if self._file is None:
+            return
+        try:
+            self._file.finish(cut)
+        except OSError as cause:
+            self._fail(cause)
+            return
+        if cut is None:
+            self._loss = None
+        else:
+            logger.warning("%s: the stored event %s is cut short, since %s", self.camera, self._file.path.stem, cut)
+        self._release()
+
+    def report(self, loss: str) -> None:
+        """Any thread may call."""
+        if loss != self._loss:
+            self._loss = loss
+            logger.warning("%s: %s", self.camera, loss)
+
+    def _write(self, file: EventFile, name: str, array: Array) -> bool:
+        if (needed := file.size_with(array)) > self._capacity:
             return False
         while self._older_bytes + needed > self._capacity:
             oldest, size = self._older.popleft()
-            oldest.unlink(missing_ok=True)
+            for path in (oldest, oldest.with_suffix(SUFFIX)):  # An unfinished one may have been finished since.
+                path.unlink(missing_ok=True)
             self._older_bytes -= size
-        write_entry(archive, name, array)
+        file.write(name, array)
         return True
 
-    def _abandon(self, problem: str) -> None:
-        archive, self._archive = self._archive, None
-        with suppress(OSError, ValueError):
-            if archive is not None:
-                archive.close()
-        with suppress(OSError):
-            self._path.unlink()
-        if problem != self.problem:
-            self.problem = problem
-            logger.warning("%s: cannot store an event in %s: %s", self.camera, self._folder, problem)
+    def _fail(self, cause: OSError) -> None:
+        self.report(f"cannot store events in {self._folder.path}: {cause.strerror}")
+        self._release()
+
+    def _release(self) -> None:
+        file, self._file = self._file, None
+        if file is not None:
+            file.close()
+            self._folder.release(file.path)
 
 
 def open_store(state_dir: Path, camera: str, settings: DetectionSettings) -> EventStore | None:
-    """The camera's store, if it is on. On or off, what was stored under other privacy regions is deleted."""
-    folder = state_dir / _FOLDER / camera
-    try:
-        if not settings.store_mb and not folder.is_dir():
-            return None
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        erase_unless_under(folder, privacy_fingerprint(settings))
-    except OSError as cause:
-        raise UserError(f"cannot store events in {folder}: {cause.strerror}; choose another --state-dir") from None
-    return EventStore(folder, camera, int(settings.store_mb * 1e6)) if settings.store_mb else None
-
-
-def stored_folders(state_dir: Path) -> list[Path]:
-    """One for each camera that has ever stored events, under its name."""
-    return [marker.parent for marker in state_dir.glob(f"{_FOLDER}/*/{_MARKER}")]
-
-
-def erase_unless_under(folder: Path, fingerprint: str) -> None:
-    """Delete what is unfinished, and the events too if they were stored under other privacy regions."""
-    marker = folder / _MARKER
-    for path in folder.glob(f"*{_UNFINISHED}"):
-        path.unlink()
-    if not marker.exists() or marker.read_bytes() != fingerprint.encode():
-        for path in folder.glob(f"*{SUFFIX}"):
-            path.unlink()
-            logger.info("%s: deleted %s, since the privacy regions have changed", folder.name, path.name)
-        marker.write_bytes(fingerprint.encode())
+    """The camera's store, if it is on. On or off, its privacy regions get blanked in what is stored. Never waits."""
+    folder = event_folder(state_dir, camera)
+    folder.hide(Regions.of(settings))
+    if not settings.store_mb:
+        return None
+    store = EventStore(folder, settings)
+    store.thread.submit(store.prepare)
+    return store

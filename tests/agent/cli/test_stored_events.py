@@ -1,11 +1,11 @@
 import json
-import shutil
 
 import numpy as np
 import pytest
 
 from agent.config import DetectionSettings
 from agent.pipeline import Pipeline
+from agent.service.event_folder import wait_for_stores
 from agent.service.recorder import Recorder
 from agent.service.store import open_store
 from agent.sources import Frame
@@ -23,16 +23,16 @@ def frames():
 
 @pytest.fixture
 def record(tmp_path, frames):
-    def run(after_opening=lambda: None, **detection):
+    def run(**detection):
         settings = DetectionSettings(**{"store_mb": 100, "off_delay": 1} | detection)
         pipeline, events = Pipeline(settings, "door"), []
         recorder = Recorder(pipeline, open_store(tmp_path, "door", settings))
-        after_opening()
         for frame in frames:
             observation = pipeline.process(frame)
             recorder.observation(observation)
             events += [json.loads(event.to_json()) for event in observation.events]
         recorder.close()
+        wait_for_stores(60, for_blanking=True)
         return events, sorted(tmp_path.glob("events/door/*.npz"))
 
     return run
@@ -68,19 +68,35 @@ def test_the_oldest_events_make_room_and_the_cap_holds(record):
     assert clips[0].stat().st_size <= 5e6
 
 
-def test_a_store_that_is_too_small_or_gone_says_so_once_and_detection_goes_on(record, tmp_path, caplog):
+def test_a_store_that_is_too_small_or_unusable_says_so_once_and_detection_goes_on(record, tmp_path, caplog):
     assert record(store_mb=0.1)[1] == []
     assert [path.name for path in tmp_path.glob("events/door/*")] == ["privacy"]
-    events, _ = record(lambda: shutil.rmtree(tmp_path / "events"))
-    assert (caplog.text.count("raise store_mb"), caplog.text.count("No such file"), events[-1]["id"]) == (1, 1, "2")
+    (tmp_path / "events").rename(tmp_path / "moved")
+    (tmp_path / "events").touch()
+    events, _ = record()
+    assert (caplog.text.count("raise store_mb"), caplog.text.count("Not a directory"), events[-1]["id"]) == (1, 1, "2")
 
 
-def test_new_privacy_regions_discard_stored_events_even_with_the_store_off(record, tmp_path):
-    _, clips = record()
-    open_store(tmp_path, "door", DetectionSettings(sensitivity=1))
-    assert [clip.exists() for clip in clips] == [True, True]
+def test_a_new_privacy_region_is_blanked_even_with_the_store_off_and_the_event_replays(stillwatch, record, tmp_path):
+    events, clips = record()
     open_store(tmp_path, "door", DetectionSettings(privacy=CORNER))
-    assert [clip.exists() for clip in clips] == [False, False]
+    wait_for_stores(60, for_blanking=True)
+    for number, clip in enumerate(clips, 1):
+        with np.load(clip) as archive:
+            assert not any(archive[name][:15, :15].any() for name in archive if name != "header")
+        start, *_, end = map(json.loads, stillwatch("replay", clip).out.splitlines())
+        live = [event["t"] for event in events if event["id"] == str(number)]
+        assert [start["t"], end["t"]] == pytest.approx([live[0], live[-1]], abs=0.5)
+    assert len(clips) == 2
+
+
+def test_replay_says_where_an_event_is_cut(stillwatch, record, caplog):
+    (clip,) = record(store_mb=4)[1]
+    with np.load(clip) as archive:
+        _, index, _ = [name for name in archive if name.startswith("frame/")][-1].split("/")
+    caplog.clear()
+    assert '"start"' in stillwatch("replay", clip).out
+    assert all(words in caplog.text for words in ("is cut short after", f"at frame {index} ", "raise store_mb"))
 
 
 def test_a_stored_event_cannot_choose_a_program_to_run(stillwatch, tmp_path):

@@ -1,6 +1,10 @@
+import json
+
+import numpy as np
 import pytest
 
 from agent.config import Settings
+from agent.service.event_folder import wait_for_stores
 from agent.service.privacy_record import erase_what_regions_now_hide
 from agent.service.store import open_store
 
@@ -14,7 +18,9 @@ def start(folder, shared=OPEN, **cameras):
     settings = Settings.model_validate({"detection": shared, "cameras": tables})
     for name, camera in settings.cameras.items():
         open_store(folder, name, camera)
+    wait_for_stores(60, for_blanking=True)
     erase_what_regions_now_hide(folder, settings)
+    wait_for_stores(60, for_blanking=True)
 
 
 @pytest.mark.parametrize(
@@ -30,14 +36,17 @@ def start(folder, shared=OPEN, **cameras):
         ([{"yard": OPEN}, {"yard": OPEN, "shared": RIGHT}], set()),
     ],
 )
-def test_pictures_without_a_camera_go_only_when_new_regions_could_cover_them(tmp_path, starts, kept):
+def test_pictures_without_a_camera_are_touched_only_when_new_regions_could_cover_them(tmp_path, starts, kept):
     start(tmp_path, door=LEFT, yard=OPEN)
-    files = [tmp_path / "events/door/event.npz", tmp_path / "outbox.damaged"]
-    for path in files:
-        path.touch()
+    event, outbox = tmp_path / "events/door/event.npz", tmp_path / "outbox.damaged"
+    header = json.dumps({"camera": "door", "size": [64, 48], "settings": LEFT})
+    np.savez(event, header=header, **{"frame/0/0.0": np.ones((48, 64), np.uint8)})
+    outbox.touch()
     for cameras in starts:
         start(tmp_path, **cameras)
-    assert {path.stem for path in files if path.exists()} == kept
+    with np.load(event) as archive:
+        image = archive["frame/0/0.0"]
+    assert (image[0, -1], image[-1, 0], outbox.exists()) == ("event" in kept, 1, "outbox" in kept)
 
 
 @pytest.mark.parametrize(("camera", "is_kept"), [(OPEN, True), (LEFT, False)])
