@@ -1,15 +1,14 @@
 """Plays a recording as a camera would."""
 
-import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from agent.sources import Frame, Source
+from agent.sources.live.notice import Notice
 
 MAX_LAG_SECONDS = 0.5
-_LISTED_SECONDS = 30.0
 
 
 class Playback:
@@ -28,14 +27,13 @@ class Playback:
         self._reopen = reopen
         self._clock = clock
         self.dropped = 0
-        self._behind_until = -math.inf
+        self._behind = Notice()
 
     @property
     def problems(self) -> Mapping[str, str]:
         """Why the recording is not fully watched: a detail for each cause."""
-        if self._clock() < self._behind_until:
-            return {"behind": "frames of the recording are skipped, since this device cannot keep up"}
-        return {}
+        detail = self._behind.read(self._clock())
+        return {"behind": detail} if detail else {}
 
     def close(self) -> None:
         self._source.close()
@@ -56,7 +54,7 @@ class Playback:
             # Where even decoding cannot keep up, some frames must still get through.
             if lag > MAX_LAG_SECONDS and now - last_given < MAX_LAG_SECONDS:
                 self.dropped += 1
-                self._behind_until = now + _LISTED_SECONDS
+                self._behind.post("frames of the recording are skipped, since this device cannot keep up", now)
                 continue
             yield frame
             last_given = self._clock()

@@ -36,6 +36,10 @@ class Frame:
     """The source's own width and height, upright."""
     unscaled: Callable[[], Image] | None = field(default=None, repr=False, compare=False)
     """Makes the full picture, where `image` is not it."""
+    stamp: float | None = None
+    """A live stream's own time for it, in seconds from any origin."""
+    is_predicted: bool = False
+    """Whether a live stream coded it as changes to other pictures."""
 
     def full_image(self) -> Image:
         """The picture at `size`. It is converted only now, since most frames are never shown. Any thread may ask."""

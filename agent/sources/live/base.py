@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from agent.config.cameras import SourceSettings
 from agent.sources.frame import Frame, WorkingSize
+from agent.sources.live.clock import Rate
 
 HEARTBEAT_SECONDS = 0.25
 
@@ -23,11 +24,12 @@ class LiveSource(ABC):
         self.settings = settings
         self.timeout = max(settings.timeout, 3 / settings.fps if settings.fps else 0)
         self._working_size = working_size
-        self._next_due = 0.0
+        self._rate = Rate()
+        self._last_came = self._elapsed = self._next_due = 0.0
 
     @abstractmethod
     def connect(self) -> Connection:
-        """Frames numbered from 0, where a gap counts as dropped. Their times are set by whoever reads them.
+        """Frames numbered from 0, where a gap counts as dropped. Whoever reads them sets their times, by any `stamp`.
 
         None means that there is no frame yet, but the read is not stuck. A `UserError` asks for another
         connection, and returning means that the source has ended for good.
@@ -38,7 +40,12 @@ class LiveSource(ABC):
         if not self.settings.fps:
             return True
         now, interval = time.monotonic(), 1 / self.settings.fps
-        if now < self._next_due - interval:
+        waited, usual = now - self._last_came, self._rate.seconds or 0.0
+        self._last_came = now
+        self._rate.count(now)
+        # The frames of a burst come at once, but were captured at the usual rate.
+        self._elapsed += usual if waited < usual / 2 else waited
+        if self._elapsed < self._next_due - interval:
             return False
-        self._next_due = max(self._next_due, now) + interval
+        self._next_due = max(self._next_due, self._elapsed) + interval
         return True

@@ -1,9 +1,15 @@
 """Sound pictures out of an open FFmpeg input."""
 
 import time
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from dataclasses import replace
+from typing import TypeAlias, cast
 
 import av
 from av.container import InputContainer
+from av.video.codeccontext import VideoCodecContext
+from av.video.stream import VideoStream
 
 from agent.errors import UserError
 from agent.sources.frame import check_size
@@ -17,6 +23,10 @@ _SINGLE_THREAD_PIXELS = 1920 * 1088
 _KEYFRAME_PATIENCE = 3
 """Timeouts for which data may arrive without giving a picture."""
 
+_NO_TIMESTAMPS = av.format.Flags.no_timestamps.value
+
+_Packet: TypeAlias = "av.Packet[VideoStream]"
+
 
 class DecodedSource(LiveSource):
     _is_strict = True
@@ -29,6 +39,27 @@ class DecodedSource(LiveSource):
             raise UserError("it has no video that FFmpeg can decode")
         decoder = stream.codec_context
         check_size("the picture", decoder.width, decoder.height)
+        has_stamps = not (container.format.flags & _NO_TIMESTAMPS or container.format.name.endswith("pipe"))
+        tick = float(stream.time_base) if has_stamps and stream.time_base else None
+        # Closed here, since a device's packets must be let go before the device is.
+        with closing(self._packets(container, stream)) as packets:
+            paced = keeping_pace(packets) if self._can_pile_up else packets
+            yield from self._pictures(paced, decoder, tick)
+
+    def _packets(self, container: InputContainer, stream: VideoStream) -> Generator[_Packet, None, None]:
+        # These point into the driver's memory, which goes when the camera does, and a raw picture would share it.
+        is_borrowed = "v4l2" in container.format.name
+        asked = time.monotonic()
+        for packet in container.demux(stream):
+            # When a read times out, FFmpeg first hands over what it held back, which would pass for a sign of life.
+            if time.monotonic() - asked >= self.timeout:
+                del packet
+                raise UserError(f"no answer for {self.timeout:g} s")
+            yield _copy(packet) if is_borrowed else packet
+            asked = time.monotonic()
+
+    def _pictures(self, packets: Iterable[_Packet], decoder: VideoCodecContext, tick: float | None) -> Connection:
+        """`tick` is the seconds in one unit of the timestamps, unless FFmpeg makes them up."""
         decoder.thread_type = "AUTO"
         decoder.thread_count = 1 if decoder.width * decoder.height <= _SINGLE_THREAD_PIXELS else 0
         is_strict, self._is_strict = self._is_strict, True
@@ -36,9 +67,8 @@ class DecodedSource(LiveSource):
             decoder.options = {"err_detect": "explode"}
         stands_alone = decoder.codec.intra_only
         converter, index, is_sound, last_sound = None, 0, False, time.monotonic()
-        packets = container.demux(stream)
-        for packet in keeping_pace(packets) if self._can_pile_up else packets:
-            frame = None
+        for packet in packets:
+            has_given = False
             if not stands_alone or self._is_due():
                 try:
                     pictures = decoder.decode(packet)
@@ -54,9 +84,27 @@ class DecodedSource(LiveSource):
                         if converter is None or not converter.suits(picture):
                             check_size("the picture", picture.width, picture.height)
                             converter = PictureConverter(picture, self._working_size)
-                        frame, index = converter.frame(picture, 0.0, index), index + 1
-            yield frame
-            if frame is None and time.monotonic() - last_sound > _KEYFRAME_PATIENCE * self.timeout:
+                        stamp = None if tick is None or picture.pts is None else picture.pts * tick
+                        frame = converter.frame(picture, 0.0, index)
+                        yield replace(frame, stamp=stamp, is_predicted=not (stands_alone or picture.key_frame))
+                        has_given, index = True, index + 1
+            if has_given:
+                continue
+            yield None
+            if time.monotonic() - last_sound > _KEYFRAME_PATIENCE * self.timeout:
                 # Some cameras break the standard harmlessly in every keyframe.
                 self._is_strict = not is_strict
                 raise UserError("data arrives, but no whole picture; check the camera's keyframe interval")
+
+
+def _copy(packet: _Packet) -> _Packet:
+    copy = cast(_Packet, av.Packet(packet.size))
+    if packet.size:
+        copy.update(bytes(packet))
+    copy.pts, copy.dts, copy.is_keyframe, copy.is_corrupt = (
+        packet.pts,
+        packet.dts,
+        packet.is_keyframe,
+        packet.is_corrupt,
+    )
+    return copy

@@ -1,20 +1,30 @@
-"""A live camera as its consumer sees it: always the newest frame, on one clock that outlasts every reconnection."""
+"""A live camera as its consumer sees it: frames in order, on one clock that outlasts every reconnection."""
 
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from agent.errors import UserError
 from agent.sources.frame import Frame, Source
+from agent.sources.live.backlog import Arrival
 from agent.sources.live.base import HEARTBEAT_SECONDS, LiveSource
-from agent.sources.live.reader import Arrival, Reader
+from agent.sources.live.notice import Notice
+from agent.sources.live.reader import TOO_SLOW, Reader
 from agent.sources.stacking import Stacker
 from algorithms.background.protocol import DEFAULT_FPS
 
 _SECONDS_TO_CLOSE = 2.0
-_FASTEST_FPS = 60
+_OVERDUE_SECONDS = 0.25
+"""A frame that has waited for less is never skipped."""
+_CATCH_UP = 1.5
+"""A backlog is worked through at least this much faster than it was captured, so that alarms are soon prompt again."""
+_GAP_SECONDS = 1.0
+_GAP_INTERVALS = 2.5
+"""Unless frames are known to be missing, a shorter wait is a slow source's unevenness."""
+_CROWDED = 0.5
 
 
 class Feed(Source):
@@ -23,21 +33,28 @@ class Feed(Source):
     def __init__(self, sources: Sequence[LiveSource], stacker: Stacker) -> None:
         self.fps = sources[0].settings.fps or DEFAULT_FPS
         self.dropped = 0
-        """Frames that were damaged, or overtaken by a newer one."""
+        """Frames that were damaged, or skipped to catch up."""
         self.arrived = 0.0
         """When the frame last given arrived, on the monotonic clock."""
         self.captured = 0.0
         """When it was captured, as near as can be told, on the same clock."""
         self._sources = sources
         self._stacker = stacker
+        self._longest_delay = max(source.settings.delay for source in sources)
         self._news: SimpleQueue[None] = SimpleQueue()
         self._readers: list[Reader] = []
-        self._began = 0.0
-        self._origin: float | None = None
-        self._index = 0
+        self._absent: list[Reader] = []
+        self._passed: dict[Reader, deque[Arrival]] = {}
+        """Of each source, the frames out of its backlog that may yet be paired."""
+        self._shown: dict[Reader, Arrival] = {}
         self._leader: Reader | None = None
-        self._taken = -1
-        self._present = [False] * len(sources)
+        self._origin = 0.0
+        self._moment = -math.inf
+        self._given = self._index = self._number = 0
+        self._busy_since: float | None = None
+        self._costs = deque([0.0], maxlen=2)
+        """The seconds that the consumer spent on its last frames."""
+        self._behind, self._gap = Notice(), Notice()
 
     @property
     def abandoned_reads(self) -> int:
@@ -45,36 +62,33 @@ class Feed(Source):
 
     @property
     def has_ended(self) -> bool:
-        return bool(self._readers) and all(
-            reader.has_ended and (not reader.recent or reader.recent[-1].at <= self.arrived) for reader in self._readers
-        )
+        return bool(self._readers) and all(reader.has_ended and not reader.oldest for reader in self._readers)
 
     @property
     def absent(self) -> list[str]:
         """The sources that have given no frame for their timeout."""
-        waited = time.monotonic() - self._began
-        return [
-            reader.source.name
-            for reader, is_present in zip(self._readers, self._present, strict=False)
-            if not is_present and waited > reader.source.timeout
-        ]
+        return [reader.source.name for reader in self._absent]
 
     @property
     def is_stalled(self) -> bool:
         """Whether no frame can be made: all sources are absent, or the first, which defines the picture, never came."""
-        absent = self.absent
-        return len(absent) == len(self._sources) or (self._sources[0].name in absent and not self._readers[0].recent)
+        return self._are_vital(self._absent)
 
     @property
     def problems(self) -> Mapping[str, str]:
-        """Why the camera is not fully watched: a detail for each cause."""
-        absent = self.absent
-        reasons = "; ".join(
-            f"{reader.source.name}: {reader.problem or 'no frame has come'}"
-            for reader in self._readers
-            if reader.source.name in absent
-        )
-        return {"offline" if self.is_stalled else "sensor_lost": reasons} if absent else {}
+        """Why the camera is not fully watched: a detail for each cause. Details seldom change, and are safe to log."""
+        now = time.monotonic()
+        lost = [reader for reader in self._readers if reader in self._absent or reader.has_never_worked]
+        frozen = [reader for reader in self._readers if reader.is_frozen and reader not in lost]
+        reasons = {reader: reader.problem or reader.silence for reader in lost}
+        reasons |= dict.fromkeys(frozen, "it repeats one picture")
+        details = {"behind": self._behind.read(now), "gap": self._gap.read(now)}
+        if self._are_vital(lost):
+            details["offline"] = _describe(lost, reasons)
+        elif reasons:
+            details["frozen"] = _describe(frozen, reasons)
+            details["sensor_lost"] = _describe(reasons, reasons) if lost or len(frozen) < len(self._readers) else ""
+        return {cause: detail for cause, detail in details.items() if detail}
 
     def wake(self) -> None:
         """Make `poll` return now. Any thread may call it."""
@@ -82,26 +96,27 @@ class Feed(Source):
             self._news.put(None)
 
     def poll(self) -> Frame | None:
-        """The newest frame, or None if none comes in a moment."""
+        """The next frame, or None if none comes in a moment."""
         if not self._readers:
             self._connect()
+        if self._busy_since is not None:
+            self._costs.append(time.monotonic() - self._busy_since)
+            self._busy_since = None
         with suppress(Empty):
             self._news.get(timeout=HEARTBEAT_SECONDS)
         now = time.monotonic()
         for reader in self._readers:
             reader.supervise(now)
-        self._present = [reader.is_present(now) for reader in self._readers]
-        if (leader := self._choose_leader(now)) is None or (newest := leader.recent[-1]).at <= self.arrived:
+            # The first frame may have had to wait for the compiler, which is not falling behind.
+            if (overload := reader.take_overload()) and self._given != 1:
+                self._behind.post(f"{reader.source.name}: {overload}", now)
+        self._absent = [reader for reader in self._readers if reader.is_silent(now) and not self._has_news(reader)]
+        if (leader := self._choose_leader()) is None or (arrival := self._take(leader, now)) is None:
             return None
-        # The first frame may have had to wait for the compiler, which is not falling behind.
-        skipped = newest.number - self._taken - 1 if leader is self._leader and self._index > 1 else 0
-        self.dropped += skipped
-        self._leader, self._taken, self.arrived = leader, newest.number, newest.at
-        self.captured = newest.at
-        if self._origin is None:
-            self._origin = newest.at
-        index, self._index = self._index + skipped, self._index + skipped + 1
-        return self._stacker.stack(self._partners(newest), round(newest.at - self._origin, 6), index)
+        if leader.oldest:
+            self.wake()
+        self._busy_since = now
+        return self._give(leader, arrival, now)
 
     def __iter__(self) -> Iterator[Frame]:
         """For a short look. Unlike `poll`, it gives up when the camera is absent."""
@@ -109,8 +124,7 @@ class Feed(Source):
             if frame := self.poll():
                 yield frame
             elif self.is_stalled:
-                reader = self._readers[0]
-                raise UserError(f"{reader.source.name}: {reader.problem or 'no frame has come'}")
+                raise UserError(self.problems["offline"])
 
     def close(self) -> None:
         deadline = time.monotonic() + _SECONDS_TO_CLOSE
@@ -120,29 +134,79 @@ class Feed(Source):
             reader.join(max(deadline - time.monotonic(), 0))
 
     def _connect(self) -> None:
-        self._began = time.monotonic()
-        longest = max(source.settings.delay for source in self._sources)
-        for source in self._sources:
-            lead = longest - source.settings.delay
-            depth = 1 if len(self._sources) == 1 else 2 + math.ceil(lead * (source.settings.fps or _FASTEST_FPS))
-            self._readers.append(Reader(source, depth, self.wake))
+        self._readers = [Reader(source, self.wake) for source in self._sources]
+        self._passed = {reader: deque() for reader in self._readers}
 
-    def _choose_leader(self, now: float) -> Reader | None:
-        if len(self._readers) == 1:
-            return self._readers[0] if self._present[0] else None
+    def _are_vital(self, readers: Sequence[Reader]) -> bool:
+        return len(readers) == len(self._sources) or any(
+            reader is self._readers[0] and not reader.latest for reader in readers
+        )
+
+    def _has_news(self, reader: Reader) -> bool:
+        return (oldest := reader.oldest) is not None and oldest is not self._shown.get(reader)
+
+    def _choose_leader(self) -> Reader | None:
+        """A silent source is waited for, with the others' frames in their backlogs, until those fill up."""
+        present = [reader for reader in self._readers if reader not in self._absent]
         # Starting without a source that is merely slower to connect would mean learning everything twice.
-        if any(not reader.recent and now - self._began <= reader.source.timeout for reader in self._readers):
+        if not all(reader.latest for reader in present):
             return None
-        return next((reader for reader in self._readers if reader.is_present(now)), None)
+        is_urgent = len(present) > 1 and any(reader.fullness > _CROWDED for reader in present)
+        is_over = all(reader.has_ended for reader in present)
+        return next((reader for reader in present if reader.oldest or not (is_urgent or is_over)), None)
 
-    def _partners(self, newest: Arrival) -> list[Frame | None]:
-        """Of each source, the frame captured nearest to the latest moment that all of them can have delivered."""
-        if len(self._readers) == 1:
-            return [newest.frame]
-        moment = newest.at - max(source.settings.delay for source in self._sources)
-        partners: list[Frame | None] = []
-        for reader in self._readers:
-            due = moment + reader.source.settings.delay
-            nearest = min(reader.recent.copy(), key=lambda arrival: abs(arrival.at - due), default=None)
-            partners.append(nearest.frame if nearest else None)
-        return partners
+    def _take(self, leader: Reader, now: float) -> Arrival | None:
+        """The oldest frame. Only a consumer that was slow twice running has some skipped, and evenly."""
+        if leader is not self._leader:
+            self._passed[leader].extend(leader.take_until(self._moment))
+        is_starting = self._given < 2
+        due = math.inf if is_starting else self._moment + _CATCH_UP * min(self._costs)
+        arrival = leader.take()
+        while arrival and arrival.captured < due and now - arrival.at > _OVERDUE_SECONDS and leader.oldest:
+            arrival = leader.take()
+            if not is_starting:
+                self._behind.post(f"{leader.source.name}: {TOO_SLOW}", now)
+        return arrival
+
+    def _give(self, leader: Reader, arrival: Arrival, now: float) -> Frame | None:
+        skipped = arrival.number - self._number - 1 if leader is self._leader and self._given > 1 else 0
+        if not self._given:
+            self._origin = arrival.captured
+        self._leader, self._number, self._moment = leader, arrival.number, max(arrival.captured, self._moment)
+        self.arrived, self.captured = arrival.at, self._moment - self._longest_delay
+        self._passed[leader].append(arrival)
+        partners = [self._nearest(reader, leader) for reader in self._readers]
+        for reader, partner in zip(self._readers, partners, strict=True):
+            if partner:
+                self._note_gap(reader, partner, leader, now)
+        self.dropped += skipped
+        self._given += 1
+        index, self._index = self._index + skipped, self._index + skipped + 1
+        frames = [partner.frame if partner else None for partner in partners]
+        return self._stacker.stack(frames, round(self._moment - self._origin, 6), index)
+
+    def _nearest(self, reader: Reader, leader: Reader) -> Arrival | None:
+        """Its frame that was captured nearest to the latest moment that all sources can have delivered."""
+        passed, due = self._passed[reader], self._moment - self._longest_delay + reader.source.settings.delay
+        coming = None
+        if reader is not leader:
+            passed.extend(reader.take_until(self._moment))
+            coming = reader.oldest
+        while len(passed) > 1 and passed[1].captured <= due:
+            passed.popleft()
+        return min(filter(None, (*passed, coming)), key=lambda arrival: abs(arrival.captured - due), default=None)
+
+    def _note_gap(self, reader: Reader, arrival: Arrival, leader: Reader, now: float) -> None:
+        last, self._shown[reader] = self._shown.get(reader), arrival
+        if last is None or self._given < 2:
+            return
+        step, usual = arrival.captured - last.captured, max(reader.interval, leader.interval)
+        is_missing = reader is leader and arrival.number > last.number + 1
+        is_broken = is_missing or arrival.connection != last.connection
+        if step - usual >= _GAP_SECONDS and (is_broken or step > _GAP_INTERVALS * usual > 0):
+            seconds = round(step - usual)
+            self._gap.post(f"{reader.source.name}: {seconds} s were not watched", now, seconds)
+
+
+def _describe(readers: Iterable[Reader], reasons: Mapping[Reader, str]) -> str:
+    return "; ".join(f"{reader.source.name}: {reasons[reader]}" for reader in readers)

@@ -17,11 +17,11 @@ from agent.sources.live.base import Connection, LiveSource
 _POLL_SECONDS = 0.05
 _COARSEST_TIMES = 2.0
 """Seconds. On FAT, a folder can change twice within this and show the same time."""
-_MAX_WAITING = 16
+_MAX_WAITING = 256
 
 
 class WatchedFolder(LiveSource):
-    """Gives the newest whole file that has appeared or been saved over. It never changes the folder."""
+    """Gives each whole file that appears or is saved over, oldest first. It never changes the folder."""
 
     def __init__(self, settings: SourceSettings, working_size: WorkingSize | None) -> None:
         super().__init__(settings, working_size)
@@ -49,7 +49,7 @@ class WatchedFolder(LiveSource):
             fresh = sorted(self._versions(names).items() - given.items(), key=_age)
             index += len(fresh[:-_MAX_WAITING])
             earlier, waiting = waiting, dict(fresh[-_MAX_WAITING:])
-            for place, (name, version) in reversed(list(enumerate(waiting.items()))):
+            for name, version in list(waiting.items()):
                 if earlier.get(name) != version:  # It is still being written.
                     continue
                 try:
@@ -57,12 +57,14 @@ class WatchedFolder(LiveSource):
                 except UserError as cause:
                     problem = cause
                     continue
+                place = list(waiting).index(name)
                 given, waiting = {name: version}, dict(list(waiting.items())[place + 1 :])
                 index, last_frame, problem = index + place, now, None
                 if self._is_due():
                     index += 1
                     yield Frame(image, 0.0, index, (image.shape[1], image.shape[0]))
-                break
+                else:
+                    yield None
             if problem and now - last_frame > self.timeout and earlier == waiting:
                 raise problem
 

@@ -13,8 +13,12 @@ _LEAST_WAITING = 0.03
 _Packet = TypeVar("_Packet")
 
 
+class FallingBehindError(UserError):
+    """The stream is sound, but this device is too slow for it."""
+
+
 def keeping_pace(packets: Iterable[_Packet]) -> Iterator[_Packet]:
-    """Raises a `UserError` if the consumer hardly ever has to wait. A new connection then sheds the backlog.
+    """Raises an error if the consumer hardly ever has to wait. A new connection then sheds the backlog.
 
     Timestamps would not tell: MJPEG has none, and a camera's clock drifts and jumps.
     """
@@ -25,7 +29,7 @@ def keeping_pace(packets: Iterable[_Packet]) -> Iterator[_Packet]:
         waited += now - asked - (time.thread_time() - worked)
         if now - began >= WINDOW_SECONDS:
             if waited < _LEAST_WAITING * (now - began):
-                raise UserError("decoding cannot keep up; use the camera's substream, or lower its frame rate")
+                raise FallingBehindError("decoding cannot keep up; use the camera's substream, or lower its frame rate")
             began, waited = now, 0.0
         yield packet
         asked, worked = time.monotonic(), time.thread_time()

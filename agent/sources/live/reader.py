@@ -4,14 +4,17 @@ import logging
 import random
 import threading
 import time
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from agent.errors import UserError
 from agent.sources.frame import Frame
+from agent.sources.live.backlog import Arrival, Backlog
 from agent.sources.live.base import LiveSource
+from agent.sources.live.clock import CaptureClock
+from agent.sources.live.freeze import FreezeDetector
+from agent.sources.live.pace import FallingBehindError
 
 logger = logging.getLogger(__name__)
 
@@ -20,26 +23,32 @@ STEADY_SECONDS = 10.0
 """A connection that gave frames for this long has earned a quick retry."""
 DEADLINE_TIMEOUTS = 4
 """Opening, probing and the first read may each take one timeout, so only a read that ignores them gets this far."""
+TOO_SLOW = "frames are skipped, since detection cannot keep up; lower fps or max_pixels"
 
 
-@dataclass(frozen=True, slots=True)
-class Arrival:
+class _Unplaced(NamedTuple):
     frame: Frame
     at: float
-    """On the monotonic clock."""
     number: int
-    """Rises by one for each frame that the source had, whether or not it could be used."""
+    doubt_ends: float
 
 
 class Reader:
-    """Holds the last `depth` frames, and calls `wake` from its own thread when there is a new one."""
+    """Keeps a backlog of timed frames, and calls `wake` from its own thread when there is news."""
 
-    def __init__(self, source: LiveSource, depth: int, wake: Callable[[], None]) -> None:
+    def __init__(self, source: LiveSource, wake: Callable[[], None]) -> None:
         self.source = source
-        self.recent: deque[Arrival] = deque(maxlen=depth)
         self.problem: str | None = None
         self.has_ended = False
+        self.latest: float | None = None
+        """When the last frame arrived."""
         self._wake = wake
+        self._began = time.monotonic()
+        self._lock = threading.Lock()
+        self._backlog, self._clock, self._freeze = Backlog(), CaptureClock(), FreezeDetector(source.timeout)
+        self._unplaced: _Unplaced | None = None
+        self._overload: str | None = None
+        self._next_number = self._connection = 0
         self._abandoned: list[threading.Thread] = []
         self._start()
 
@@ -48,11 +57,57 @@ class Reader:
         """Threads that were given up and are still stuck."""
         return sum(thread.is_alive() for thread in self._abandoned)
 
-    def is_present(self, now: float) -> bool:
-        return bool(self.recent) and now - self.recent[-1].at <= self.source.timeout
+    @property
+    def has_never_worked(self) -> bool:
+        return self.latest is None and self.problem is not None
+
+    @property
+    def silence(self) -> str:
+        """What to say of an absence that has no known cause."""
+        return "no frame has come" + ("" if self.latest is None else f" for {self.source.timeout:g} s")
+
+    @property
+    def is_frozen(self) -> bool:
+        return self._freeze.is_frozen
+
+    @property
+    def interval(self) -> float:
+        """The usual seconds between frames, or 0 until that is known."""
+        fps = self.source.settings.fps
+        return max(self._clock.interval or 0.0, 1 / fps if fps else 0.0)
+
+    @property
+    def oldest(self) -> Arrival | None:
+        with self._lock:
+            return self._backlog.oldest
+
+    @property
+    def fullness(self) -> float:
+        with self._lock:
+            return self._backlog.fullness
+
+    def is_silent(self, now: float) -> bool:
+        return now - (self._began if self.latest is None else self.latest) > self.source.timeout
+
+    def take(self) -> Arrival | None:
+        with self._lock:
+            return self._backlog.pop() if self._backlog.oldest else None
+
+    def take_until(self, captured: float) -> Iterator[Arrival]:
+        while (oldest := self.oldest) and oldest.captured <= captured and (arrival := self.take()):
+            yield arrival
+
+    def take_overload(self) -> str | None:
+        """Why frames were shed since the last call, if any were."""
+        with self._lock:
+            overload, self._overload = self._overload, None
+        return overload
 
     def supervise(self, now: float) -> None:
         """Replace a read that is past its deadline. Python cannot end a thread, so it is left to end by itself."""
+        with self._lock:
+            if self._unplaced and now >= self._unplaced.doubt_ends:
+                self._place()
         if not self.has_ended and now - self._alive_at > DEADLINE_TIMEOUTS * self.source.timeout:
             self._complain("a read is stuck, and was abandoned")
             self._dismissed.set()
@@ -79,11 +134,13 @@ class Reader:
             if dismissed.is_set():
                 return
             if problem is None:
+                with self._lock:
+                    self._place()
                 self.has_ended = True
                 self._wake()
                 return
             self._complain(problem)
-            if self.recent and self.recent[-1].at - began >= STEADY_SECONDS:
+            if self.latest is not None and self.latest - began >= STEADY_SECONDS:
                 retry = FIRST_RETRY_SECONDS
             # At random, so that the cameras of one recorder do not all return at once.
             pause, retry = retry * random.uniform(0.75, 1), min(2 * retry, LAST_RETRY_SECONDS)
@@ -94,6 +151,10 @@ class Reader:
     def _attempt(self, dismissed: threading.Event) -> str | None:
         """Read one connection to its end, and say what went wrong."""
         offset = None
+        with self._lock:
+            self._place()
+            self._clock.restart()
+            self._connection += 1
         try:
             with closing(self.source.connect()) as frames:
                 for frame in frames:
@@ -102,10 +163,12 @@ class Reader:
                     self._alive_at = now = time.monotonic()
                     if frame is not None:
                         if offset is None:
-                            offset = (self.recent[-1].number + 1 if self.recent else 0) - frame.index
-                        self.recent.append(Arrival(frame, now, offset + frame.index))
-                        self.problem = None
-                        self._wake()
+                            offset = self._next_number - frame.index
+                        self._receive(frame, now, offset + frame.index)
+        except FallingBehindError as cause:
+            with self._lock:
+                self._overload = str(cause)
+            return str(cause)
         except UserError as cause:
             return str(cause)
         except OSError as cause:
@@ -113,6 +176,25 @@ class Reader:
         except Exception as cause:  # noqa: BLE001 - a camera must come back, whatever its data did to a library
             return f"unexpected {type(cause).__name__}"  # Its text could hold the URL.
         return None
+
+    def _receive(self, frame: Frame, now: float, number: int) -> None:
+        self._freeze.observe(frame, now)
+        with self._lock:
+            self._place(opens_burst=self._unplaced is not None and now < self._unplaced.doubt_ends)
+            doubt = self._clock.doubt(now, frame.stamp)
+            self._unplaced = _Unplaced(frame, now, number, now + doubt)
+            if not doubt:
+                self._place()
+            self.latest, self.problem, self._next_number = now, None, number + 1
+        self._wake()
+
+    def _place(self, *, opens_burst: bool = False) -> None:
+        """Give the frame that came last its time, and its turn. Call with the lock held."""
+        if self._unplaced is not None:
+            (frame, at, number, _), self._unplaced = self._unplaced, None
+            captured = self._clock.place(at, frame.stamp, opens_burst=opens_burst)
+            if not self._backlog.add(Arrival(frame, at, captured, number, self._connection)):
+                self._overload = TOO_SLOW
 
     def _complain(self, problem: str) -> None:
         if problem != self.problem:

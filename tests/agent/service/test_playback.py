@@ -52,3 +52,12 @@ def test_a_slow_consumer_gets_recent_frames_and_the_rest_are_counted(film):
         time.wait(0.25)
     assert max(lags) < 0.8
     assert playback.dropped == 100 - len(lags) > 50
+
+
+def test_skipping_is_a_problem_until_a_while_after_it_ends(film):
+    time = VirtualTime()
+    playback, causes = time.play(film("." * 400)), []
+    for frame in playback:
+        causes.append(list(playback.problems))
+        time.wait(2 if frame.index == 10 else 0)
+    assert [cause for cause, _ in itertools.groupby(causes)] == [[], ["behind"], []]

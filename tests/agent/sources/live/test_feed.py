@@ -51,15 +51,6 @@ def connected(*sources):
     return feed
 
 
-def test_a_slow_consumer_gets_the_newest_frame_and_the_rest_are_counted():
-    with connected(source := Scripted()) as feed:
-        seen = []
-        for burst in ([1], [2], [3, 4, 5, 6], [7]):
-            source.send(*burst)
-            seen.append((int((frame := feed.poll()).image[0, 0]), frame.index))
-        assert (seen, feed.dropped) == ([(1, 0), (2, 1), (6, 5), (7, 6)], 3)
-
-
 def test_a_stuck_read_is_replaced_and_what_it_brings_late_is_ignored(wait_until):
     with connected(source := Scripted(timeout=0.2)) as feed:
         source.send(release := threading.Event())
@@ -92,7 +83,7 @@ def test_a_stack_carries_on_with_the_last_picture_of_a_source_that_stalls(wait_u
             source.send(1)
         assert feed.poll().image[0, 0].tolist() == [1, 1]
         sources[stalling].timeout = 0.2
-        wait_until(lambda: feed.poll() is None and feed.absent)
+        wait_until(lambda: feed.poll() is None and "sensor_lost" in feed.problems)
         sources[1 - stalling].send(2)
         assert feed.poll().image[0, 0].tolist() == [1 + stalling, 2 - stalling]
         assert not feed.is_stalled
@@ -100,7 +91,7 @@ def test_a_stack_carries_on_with_the_last_picture_of_a_source_that_stalls(wait_u
 
 def test_a_stack_starts_without_a_source_that_never_came(wait_until):
     with connected(colour := Scripted(), thermal := Scripted(timeout=0.2)) as feed:
-        wait_until(lambda: feed.poll() is None and feed.absent)
+        wait_until(lambda: feed.poll() is None and "sensor_lost" in feed.problems)
         colour.send(1)
         assert feed.poll().image.shape == (8, 8)
         thermal.send(2)
@@ -123,7 +114,8 @@ def test_a_stack_pairs_by_capture_time_and_not_by_arrival(monkeypatch):
             now[0] = tick / 10
             late.send(tick - 3)
             prompt.send(tick)
-        assert feed.poll().image[0, 0].tolist() == [16, 16]
+            frame = feed.poll()
+        assert frame.image[0, 0].tolist() == [16, 16]
 
 
 def test_actions_run_while_the_camera_is_absent_and_a_refused_one_does_no_harm(watch, wait_until):
