@@ -1,28 +1,37 @@
 """The CSI cameras of a Raspberry Pi and a Jetson, read through the programs that come with each board."""
 
+import math
 import os
 import re
+import select
 import shutil
+import signal
 import subprocess
+import threading
 import time
 from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from fractions import Fraction
+from typing import NoReturn
 
 import av
 
 from agent.config.cameras import SourceSettings
 from agent.errors import UserError
-from agent.sources.frame import DEFAULT_CAPTURE_SIZE, WorkingSize
-from agent.sources.live.base import Connection, LiveSource
+from agent.sources.frame import DEFAULT_CAPTURE_SIZE, Size, WorkingSize
+from agent.sources.live.base import HEARTBEAT_SECONDS, Connection, LiveSource
 from agent.sources.live.pipes import read_blocks
+from agent.sources.live.sensor_modes import SensorMode, jetson_modes, pi_modes, widest
 from agent.sources.pictures import PictureConverter
 from algorithms.arrays import Array
 
 _DEFAULT_FPS = 10.0
-_SECONDS_TO_EXIT = 1.0
+_SECONDS_TO_EXIT = 5.0
 _LAST_WORDS = 300
+
+_LISTING = threading.Lock()
+"""Listing takes hold of each camera in turn, and one that is held already is listed with the wrong crops."""
 
 
 class _BoardCamera(LiveSource):
@@ -40,9 +49,9 @@ class _BoardCamera(LiveSource):
             raise UserError(f"write {kind}: for the first camera, or {kind}:1 for the second")
         self._number = int(number or 0)
         self.name = f"{kind}:{self._number}"
-        self._width, self._height = settings.size or DEFAULT_CAPTURE_SIZE
+        self._size = width, height = settings.size or DEFAULT_CAPTURE_SIZE
         self._fps = settings.fps or _DEFAULT_FPS
-        if self._width % self._width_step or self._height % 2:
+        if width % self._width_step or height % 2:
             raise UserError(
                 f"{self.name} needs an even height and a width that is a multiple of {self._width_step}, "
                 "or its rows would be padded; try size = [640, 480] or [384, 288]"
@@ -51,33 +60,60 @@ class _BoardCamera(LiveSource):
             raise UserError(f"{self.name} needs the program {self._program}, which is not installed")
 
     @abstractmethod
-    def _arguments(self, descriptor: int) -> list[str]: ...
+    def _modes(self) -> list[SensorMode]: ...
+
+    @abstractmethod
+    def _arguments(self, descriptor: int, size: Size, fps: float, mode: SensorMode | None) -> str:
+        """Without a mode, the program chooses one, which for a small picture shows the middle of the sensor."""
 
     def connect(self) -> Connection:
+        (width, height), fps, mode = self._size, self._fps, None
+        if self.settings.view == "full":
+            mode = widest(self._modes(), width, fps)
+            fps = min(fps, mode.fps)  # Asked for more, one program takes a cropped mode and the other fails.
+            if self.settings.size is None:
+                height = 2 * round(width * mode.size[1] / mode.size[0] / 2)
+            yield None
         with ExitStack() as stack:
             # Frames get a pipe of their own, since NVIDIA's camera element prints to standard output.
             frames, frames_in = os.pipe()
             stack.callback(os.close, frames)
             try:
-                child = subprocess.Popen(
-                    [self._program, *self._arguments(frames_in)],
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.STDOUT,
-                    pass_fds=[frames_in],
-                    bufsize=0,
-                )
+                child = self._start(self._arguments(frames_in, (width, height), fps, mode), frames_in)
             finally:
                 os.close(frames_in)
             stack.enter_context(child)
-            stack.callback(_end, child)
-            yield from self._convert(self._blocks(child, frames))
+            stack.callback(_end, child, frames)
+            yield from self._convert(self._blocks(child, frames, width * height * 3 // 2), width)
 
-    def _blocks(self, child: "subprocess.Popen[bytes]", frames: int) -> Iterator[Array | None]:
+    def _start(self, arguments: str, *descriptors: int) -> "subprocess.Popen[bytes]":
+        return subprocess.Popen(
+            [self._program, *arguments.split()],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            pass_fds=descriptors,
+            bufsize=0,
+            start_new_session=True,  # Or Ctrl-C would reach it too, and a second SIGINT ends it at once.
+        )
+
+    def _ask(self, arguments: str) -> str:
+        with self._start(arguments) as child:
+            try:
+                return child.communicate(timeout=self.timeout)[0].decode(errors="replace")
+            except subprocess.TimeoutExpired:
+                _end(child)
+                raise UserError(f"{self._program} did not list the sensor's modes in {self.timeout:g} s") from None
+
+    def _refuse(self, listing: str) -> NoReturn:
+        """Going on in another mode would move the picture under its privacy regions."""
+        raise UserError(f"{self._program} lists no mode for this camera, saying {_last_words(listing.encode())}")
+
+    def _blocks(self, child: "subprocess.Popen[bytes]", frames: int, length: int) -> Iterator[Array | None]:
         assert child.stdout is not None
         os.set_blocking(child.stdout.fileno(), False)
         said, last_block = b"", time.monotonic()
-        for block in read_blocks(frames, self._width * self._height * 3 // 2):
+        for block in read_blocks(frames, length):
             # Unread, its messages would fill their pipe and stop it.
             said = (said + (child.stdout.read(2**16) or b""))[-_LAST_WORDS:]
             if block is not None:
@@ -85,17 +121,17 @@ class _BoardCamera(LiveSource):
             elif time.monotonic() - last_block > self.timeout:
                 raise UserError(f"{self._program} gave no frame for {self.timeout:g} s")
             yield block
-        _end(child)
-        said = (said + (child.stdout.read(2**16) or b""))[-_LAST_WORDS:]
-        raise UserError(f"{self._program} stopped, saying {' '.join(said.decode(errors='replace').split())!r}")
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(HEARTBEAT_SECONDS)
+        raise UserError(f"{self._program} stopped, saying {_last_words(said + (child.stdout.read(2**16) or b''))}")
 
-    def _convert(self, blocks: Iterator[Array | None]) -> Connection:
+    def _convert(self, blocks: Iterator[Array | None], width: int) -> Connection:
         converter, index = None, 0
         for block in blocks:
             if block is None or not self._is_due():
                 yield None
                 continue
-            picture = av.VideoFrame.from_numpy_buffer(block.reshape(-1, self._width), self._pixel_format)
+            picture = av.VideoFrame.from_numpy_buffer(block.reshape(-1, width), self._pixel_format)
             converter = converter or PictureConverter(picture, self._working_size)
             yield converter.frame(picture, 0.0, index)
             index += 1
@@ -106,11 +142,20 @@ class PiCamera(_BoardCamera):
     _pixel_format = "yuvj420p"  # For this codec it asks for JPEG's full range.
     _width_step = 128  # A Pi 5 pads rows to 128 bytes, and earlier ones to 64.
 
-    def _arguments(self, descriptor: int) -> list[str]:
-        return (
-            f"--camera {self._number} --timeout 0 --nopreview --verbose 0 --codec yuv420 --flush --width {self._width} "
-            f"--height {self._height} --framerate {self._fps:g} --output /dev/fd/{descriptor}"
-        ).split()
+    def _modes(self) -> list[SensorMode]:
+        with _LISTING:
+            listing = self._ask("--list-cameras")
+        return pi_modes(listing, self._number) or self._refuse(listing)
+
+    def _arguments(self, descriptor: int, size: Size, fps: float, mode: SensorMode | None) -> str:
+        arguments = (
+            f"--camera {self._number} --timeout 0 --nopreview --verbose 0 --codec yuv420 --flush --width {size[0]} "
+            f"--height {size[1]} --framerate {fps:g} --output /dev/fd/{descriptor}"
+        )
+        if mode is None:
+            return arguments
+        # Without a region, the sensor is cropped to the picture's shape. A lens that hunts for focus looks like motion.
+        return f"{arguments} --mode {mode.name} --roi 0,0,1,1 --lens-position default"
 
 
 class JetsonCamera(_BoardCamera):
@@ -118,18 +163,34 @@ class JetsonCamera(_BoardCamera):
     _pixel_format = "yuv420p"
     _width_step = 8  # GStreamer pads the rows of each plane to 4 bytes.
 
-    def _arguments(self, descriptor: int) -> list[str]:
-        size, rate = f"width={self._width},height={self._height}", Fraction(self._fps).limit_denominator(10_000)
+    def _modes(self) -> list[SensorMode]:
+        listing = self._ask(f"-q nvarguscamerasrc sensor-id={self._number} num-buffers=1 ! fakesink")
+        return jetson_modes(listing) or self._refuse(listing)
+
+    def _arguments(self, descriptor: int, size: Size, fps: float, mode: SensorMode | None) -> str:
+        # The element rounds the rate down to a whole number, and divides by that. Spare frames are left out later.
+        rate = Fraction(math.ceil(fps) if mode else max(fps, 1)).limit_denominator(10_000)
+        choice, captured = (f"sensor-mode={mode.name}", mode.size) if mode else ("", size)
         return (
-            f"-q nvarguscamerasrc sensor-id={self._number} "
-            f"! video/x-raw(memory:NVMM),{size},framerate={rate.numerator}/{rate.denominator} "
-            f"! nvvidconv ! video/x-raw,format=I420,{size} ! fdsink fd={descriptor} sync=false"
-        ).split()
+            f"-q nvarguscamerasrc sensor-id={self._number} {choice} ! video/x-raw(memory:NVMM),"
+            f"width={captured[0]},height={captured[1]},framerate={rate.numerator}/{rate.denominator} "
+            f"! nvvidconv ! video/x-raw,format=I420,width={size[0]},height={size[1]} "
+            f"! fdsink fd={descriptor} sync=false"
+        )
 
 
-def _end(child: "subprocess.Popen[bytes]") -> None:
-    child.terminate()
-    try:
-        child.wait(_SECONDS_TO_EXIT)
-    except subprocess.TimeoutExpired:
-        child.kill()
+def _end(child: "subprocess.Popen[bytes]", *pipes: int) -> None:
+    """Both programs release the camera on SIGINT. SIGTERM ends `gst-launch-1.0` at once, which can wedge Argus."""
+    assert child.stdout is not None
+    child.send_signal(signal.SIGINT)
+    deadline = time.monotonic() + _SECONDS_TO_EXIT
+    while child.poll() is None and time.monotonic() < deadline:
+        # It cannot finish while it waits to write.
+        ready = select.select([child.stdout.fileno(), *pipes], [], [], 0)[0]
+        if not any([os.read(pipe, 2**20) for pipe in ready]):  # noqa: C419 - each must be read
+            time.sleep(0.01)
+    child.kill()
+
+
+def _last_words(said: bytes) -> str:
+    return repr(" ".join(said[-_LAST_WORDS:].decode(errors="replace").split()))

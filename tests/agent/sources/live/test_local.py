@@ -12,7 +12,11 @@ from agent.errors import UserError
 STAND_IN = """
 import os, re, sys, time
 line = " ".join(sys.argv)
-width, height = (int(re.search(side + "[ =]([0-9]+)", line)[1]) for side in ("width", "height"))
+if "--list-cameras" in line:
+    sys.exit("0 : imx708\\n Modes: 'SRGGB10_CSI2P' : 2304x1296 [56.03 fps - (0, 0)/4608x2592 crop]")
+if "fakesink" in line:
+    sys.exit("GST_ARGUS: 3280 x 2464 FR = 21.000000 fps")
+width, height = (int(re.findall(side + "[ =]([0-9]+)", line)[-1]) for side in ("width", "height"))
 if "rpicam" in line:
     assert "--timeout 0" in line and "--codec yuv420" in line and "--flush" in line
     output, stride, red = open(sys.argv[sys.argv.index("--output") + 1], "wb", 0), -(-width // 128) * 128, (76, 85, 255)
@@ -66,6 +70,7 @@ def test_a_board_camera_gives_true_colours_and_is_restarted(programs, feed, monk
         ("raw:64x48:int7:-", {}, "uint8, uint16 or float32"),
         ("raw:64x48x33:uint8:-", {}, "33 bands"),
         ("watch:", {}, "which folder"),
+        ("watch:.", {"view": "full"}, "Pi or Jetson camera only"),
         ("watch:.", {"size": [64, 48]}, "max_pixels"),
         ("watch:.", {"stack": [{"source": "a.mp4"}]}, "not both"),
     ],
