@@ -16,17 +16,20 @@ from agent.sources.orientation import Orientation
 from agent.sources.spec import live_kind, open_source
 from agent.sources.stacking import StackedRecordings, Stacker
 
-_DEVICES = ("v4l2", "picamera", "jetson")
+_BOARDS = ("picamera", "jetson")
+_DEVICES = ("v4l2", *_BOARDS)
 
 
 def open_camera(settings: CameraSettings, working_size: WorkingSize | None = None) -> Source:
     """A `Feed` if it is live. Wrong settings are reported now, but a live camera may come later."""
-    layers = _layers(settings)
+    layers = _layers(settings.with_view())
     kinds = [live_kind(layer.source) for layer in layers]
     for layer, kind in zip(layers, kinds, strict=True):
         check_rate(layer.fps)
         if layer.size and kind not in _DEVICES:
             raise UserError("size is asked of a V4L2, Pi or Jetson camera only; scale other sources with max_pixels")
+        if layer.view and kind not in _BOARDS:
+            raise UserError("view is asked of a Pi or Jetson camera only; leave it out for other sources")
     if not any(kinds):
         return _open_recordings(layers, working_size)
     if not all(kinds):
@@ -87,10 +90,14 @@ def _open_live(settings: SourceSettings, working_size: WorkingSize | None) -> Li
             from agent.sources.live.boards import JetsonCamera, PiCamera
 
             return PiCamera(settings, wanted) if kind == "picamera" else JetsonCamera(settings, wanted)
-        case _:
-            from agent.sources.live.stream import NetworkStream, V4l2Camera
+        case "stream" if settings.source.lstrip().lower().startswith("http"):
+            from agent.sources.live.http_camera import HttpCamera
 
-            return V4l2Camera(settings, wanted) if kind == "v4l2" else NetworkStream(settings, wanted)
+            return HttpCamera(settings, wanted)
+        case _:
+            from agent.sources.live.stream import RtspCamera, V4l2Camera
+
+            return V4l2Camera(settings, wanted) if kind == "v4l2" else RtspCamera(settings, wanted)
 
 
 def _unturned(settings: SourceSettings, working_size: WorkingSize | None) -> WorkingSize | None:

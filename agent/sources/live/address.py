@@ -2,14 +2,15 @@
 
 import re
 from dataclasses import dataclass, field
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlsplit
 
 from agent.config.secrets import read_secret
 from agent.errors import UserError
 
-SCHEMES = ("rtsp", "rtsps", "http", "https")
+PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
 
 _PLACEHOLDER = "{password}"
+_MISREAD = re.compile(r"[%/?#+\[\]\0- \udc80-\udcff]")
 _HOST = r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::[0-9]{1,5})?"
 # The login runs to the last "@", since people type "@", "/" and "#" in passwords as they are.
 _URL = re.compile(rf"(?P<scheme>\w+)://(?:(?P<login>.*)@)?(?P<host>{_HOST})(?P<rest>[/?][^\0\r\n]*)?")
@@ -20,13 +21,34 @@ class StreamAddress:
     scheme: str
     shown: str
     """No login, path or query: some cameras take the password in those."""
-    url: str = field(repr=False)
+    host: str
+    port: int
+    user: str = field(repr=False)
+    password: str = field(repr=False)
+    url_without_login: str = field(repr=False)
+
+    @property
+    def login(self) -> str:
+        """Escaped no more than FFmpeg needs, since it has little room for it."""
+        if not self.user and not self.password:
+            return ""
+        user, password = (_MISREAD.sub(lambda found: _escaped(found[0]), part) for part in (self.user, self.password))
+        return f"{user.replace(':', '%3A')}:{password}"
+
+    @property
+    def url(self) -> str:
+        return self.url_without_login.replace("://", f"://{self.login}@" if self.login else "://", 1)
+
+    @property
+    def refusal(self) -> str:
+        """What the status 401 means."""
+        return "it refused the user name or password" if self.login else "it asks for a user name and password"
 
 
 def parse_address(spec: str, password_file: str | None) -> StreamAddress:
     """No message quotes the URL."""
     parts = _URL.fullmatch(spec.strip())
-    if parts is None or (scheme := parts["scheme"].lower()) not in SCHEMES:
+    if parts is None or (scheme := parts["scheme"].lower()) not in PORTS:
         raise UserError("a stream is rtsp://, rtsps://, http:// or https://, then [USER[:PASSWORD]@]HOST[:PORT][/PATH]")
     login, rest = parts["login"] or "", parts["rest"] or ""
     if re.match(rf"{_HOST}[/?]|.*@{_HOST}[/?]", login):
@@ -41,8 +63,12 @@ def parse_address(spec: str, password_file: str | None) -> StreamAddress:
             raise UserError(f"password_file needs a user, as in rtsp://admin@HOST/, or {_PLACEHOLDER} in the path")
         password = read_secret(password_file)
         rest = rest.replace(_PLACEHOLDER, _escaped(password))
-    login = f"{_escaped(user)}:{_escaped(password)}@" if login else ""
-    return StreamAddress(scheme, f"{scheme}://{parts['host']}", f"{scheme}://{login}{parts['host']}{rest}")
+    shown = f"{scheme}://{parts['host']}"
+    try:
+        host, port = urlsplit(shown).hostname or "", urlsplit(shown).port or PORTS[scheme]
+    except ValueError:
+        raise UserError("a stream's host or port is not valid; a port is at most 65535") from None
+    return StreamAddress(scheme, shown, host, port, user, password, shown + rest)
 
 
 def _escaped(text: str) -> str:

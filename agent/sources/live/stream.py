@@ -1,72 +1,119 @@
-"""RTSP, HTTP and V4L2 cameras, through PyAV. No child process is involved, so no command line holds the URL."""
+"""RTSP and V4L2 cameras, through PyAV. No child process is involved, so no command line holds the URL."""
 
-import ssl
-from pathlib import Path
+from contextlib import suppress
 
 import av
+from av.container import InputContainer
 
 from agent.config.cameras import SourceSettings
-from agent.config.secrets import secret_path
 from agent.errors import UserError
 from agent.sources.frame import DEFAULT_CAPTURE_SIZE, WorkingSize
 from agent.sources.live.address import parse_address
 from agent.sources.live.base import Connection
 from agent.sources.live.decoding import DecodedSource
+from agent.sources.live.mjpeg import Multipart
+from agent.sources.live.tls import Pin, Trust
 from agent.sources.video import LENIENT_TAGS
 
-_QUICK_START = {"analyzeduration": "200000", "fpsprobesize": "0"}
+QUICK_START = {"analyzeduration": "200000", "fpsprobesize": "0"}
+
+_ANSWERS_SHA_256 = av.library_versions["libavformat"] >= (63,)
+_RTSP_LOGIN_BYTES = 127
+"""FFmpeg cuts a longer one short."""
+_NO_MATTER_OF_TRANSPORT = (av.ExitError, av.HTTPUnauthorizedError, av.HTTPForbiddenError, av.HTTPNotFoundError)
 
 
 class _Demuxed(DecodedSource):
-    _target: str
-    _options: dict[str, str]
-    _format: str | None = None
-
-    def connect(self) -> Connection:
+    def _demux(self, target: str | Multipart, kind: str | None, options: dict[str, str]) -> Connection:
         try:
-            with av.open(
-                self._target, "r", self._format, container_options=self._options, timeout=self.timeout, **LENIENT_TAGS
-            ) as container:
+            with self._open(target, kind, options) as container:
                 yield from self._decode(container)
         except av.FFmpegError as cause:
             # Not `str(cause)`, which ends with the URL.
             raise UserError(self._explain(cause)) from None
         raise UserError("the stream ended")
 
+    def _open(self, target: str | Multipart, kind: str | None, options: dict[str, str]) -> InputContainer:
+        timeout = self.timeout if isinstance(target, str) else None
+        opened: InputContainer = av.open(target, "r", kind, container_options=options, timeout=timeout, **LENIENT_TAGS)
+        return opened
+
     def _explain(self, cause: av.FFmpegError) -> str:
-        if isinstance(cause, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
-            return "it refused the user name or password"
-        if isinstance(cause, av.ExitError):
-            return f"no answer for {self.timeout:g} s"
-        return str(cause.strerror)
+        return f"no answer for {self.timeout:g} s" if isinstance(cause, av.ExitError) else str(cause.strerror)
 
 
 class NetworkStream(_Demuxed):
     def __init__(self, settings: SourceSettings, working_size: WorkingSize | None) -> None:
         super().__init__(settings, working_size)
-        address = parse_address(settings.source, settings.password_file)
-        self.name, self._target, self._options = address.shown, address.url, dict(_QUICK_START)
-        if address.scheme.startswith("rtsp"):
-            self._options |= {"rtsp_transport": "tcp", "allowed_media_types": "video"}
-        if address.scheme.endswith("s"):
-            self._options |= {"tls_verify": "1", "ca_file": _trusted_certificates(settings.ca_file)}
+        self._address = parse_address(settings.source, settings.password_file)
+        self.name = self._address.shown
+        self._trust = Trust(settings.ca_file) if self._address.scheme.endswith("s") else None
+
+    def _check_certificate(self) -> Pin | None:
+        return self._trust.check(self._address.host, self._address.port, self.timeout) if self._trust else None
+
+    def _options(self, pin: Pin | None) -> dict[str, str]:
+        if self._trust is None:
+            return QUICK_START
+        # FFmpeg always checks a name, so a pinned certificate is checked for its own.
+        name = {"verifyhost": pin.name} if pin and pin.name else {}
+        return QUICK_START | {"tls_verify": "1", "ca_file": str(self._trust.path)} | name
+
+    def _explain(self, cause: av.FFmpegError) -> str:
+        if isinstance(cause, av.HTTPForbiddenError):
+            return "it forbids this user the stream, or has locked the account"
+        if not isinstance(cause, av.HTTPUnauthorizedError):
+            return super()._explain(cause)
+        if _ANSWERS_SHA_256 or not self._address.login:
+            return self._address.refusal
+        return (
+            f"either {self._address.refusal}, or it wants a SHA-256 digest, which takes PyAV 19 and Python 3.12; "
+            "if the password is right, set the camera's digest to MD5"
+        )
+
+
+class RtspCamera(NetworkStream):
+    def connect(self) -> Connection:
+        options = self._options(self._check_certificate()) | {"allowed_media_types": "video"}
+        yield from self._demux(self._address.url, None, options)
+
+    def _open(self, target: str | Multipart, kind: str | None, options: dict[str, str]) -> InputContainer:
+        """TCP loses nothing, so it comes first. FFmpeg's `prefer_tcp` knows only one of the ways to decline it."""
+        try:
+            return super()._open(target, kind, options | {"rtsp_transport": "tcp"})
+        except av.FFmpegError as cause:
+            if self._trust or isinstance(cause, _NO_MATTER_OF_TRANSPORT):  # Over UDP it would not be encrypted.
+                raise
+        return super()._open(target, kind, options | {"rtsp_transport": "udp"})
+
+    def _explain(self, cause: av.FFmpegError) -> str:
+        if isinstance(cause, av.HTTPUnauthorizedError) and len(self._address.login.encode()) > _RTSP_LOGIN_BYTES:
+            return (
+                f"FFmpeg takes {_RTSP_LOGIN_BYTES} bytes of user name and password for RTSP; choose a shorter password"
+            )
+        return super()._explain(cause)
 
 
 class V4l2Camera(_Demuxed):
-    _format = "v4l2"
     _can_pile_up = False  # The driver has a few buffers, and drops what does not fit.
 
     def __init__(self, settings: SourceSettings, working_size: WorkingSize | None) -> None:
         super().__init__(settings, working_size)
-        self.name = self._target = settings.source
-        width, height = settings.size or DEFAULT_CAPTURE_SIZE
-        self._options = _QUICK_START | {"video_size": f"{width}x{height}"}
-        if settings.fps:
-            self._options["framerate"] = f"{settings.fps:g}"
+        self.name = settings.source
+        self._size = settings.size or DEFAULT_CAPTURE_SIZE
 
+    def connect(self) -> Connection:
+        options = QUICK_START | {"video_size": "{}x{}".format(*self._size)}
+        if self.settings.fps:
+            options["framerate"] = f"{self.settings.fps:g}"
+        yield from self._demux(self.settings.source, "v4l2", options)
 
-def _trusted_certificates(ca_file: str | None) -> str:
-    path = secret_path(ca_file) if ca_file else Path(ssl.get_default_verify_paths().cafile or "")
-    if not path.is_file():
-        raise UserError("found no certificates to verify the camera with; set ca_file to a PEM file")
-    return str(path)
+    def _open(self, target: str | Multipart, kind: str | None, options: dict[str, str]) -> InputContainer:
+        """MJPEG if the camera has it at this size. FFmpeg would take a raw format, which fills the USB bus."""
+        with suppress(av.FFmpegError):
+            container = super()._open(target, kind, options | {"input_format": "mjpeg"})
+            decoder = container.streams.video[0].codec_context
+            if (decoder.width, decoder.height) == self._size:
+                return container
+            container.close()
+        return super()._open(target, kind, options)

@@ -1,9 +1,11 @@
 """GStreamer's RTSP server on loopback, for the system's Python. It relays H.264 pictures from standard input.
 
 Arguments: the port, and optionally a user and a password. Each picture comes after its length, in four bytes.
-At /sdp-only, the parameter sets are in the session's description and never in the stream.
+At /sdp-only, the parameter sets are in the session's description and never in the stream. /udp-only declines TCP.
+With a file of a key and its certificate in $CERTIFICATE, it speaks TLS.
 """
 
+import os
 import sys
 import threading
 
@@ -12,7 +14,7 @@ import gi
 gi.require_version("Gst", "1.0")
 gi.require_version("GstRtsp", "1.0")
 gi.require_version("GstRtspServer", "1.0")
-from gi.repository import GLib, Gst, GstRtsp, GstRtspServer  # noqa: E402
+from gi.repository import Gio, GLib, Gst, GstRtsp, GstRtspServer  # noqa: E402
 
 Gst.init(None)
 port, *login = sys.argv[1:]
@@ -33,7 +35,7 @@ def configure(_factory, media, path):
 
 
 server = GstRtspServer.RTSPServer(address="127.0.0.1", service=port)
-factories = {path: GstRtspServer.RTSPMediaFactory() for path in ("/camera", "/sdp-only")}
+factories = {path: GstRtspServer.RTSPMediaFactory() for path in ("/camera", "/sdp-only", "/udp-only")}
 for path, factory in factories.items():
     factory.set_launch(
         "( appsrc name=inlet is-live=true do-timestamp=true format=time "
@@ -42,13 +44,23 @@ for path, factory in factories.items():
     factory.set_latency(0)
     factory.connect("media-configure", configure, path)
     server.get_mount_points().add_factory(path, factory)
+factories["/udp-only"].set_protocols(GstRtsp.RTSPLowerTrans.UDP)
+
+if certificate := os.environ.get("CERTIFICATE"):
+    anyone, auth = GstRtspServer.RTSPToken(), GstRtspServer.RTSPAuth()
+    anyone.set_string("media.factory.role", "viewer")
+    auth.set_default_token(anyone)
+    auth.set_tls_certificate(Gio.TlsCertificate.new_from_file(certificate))
+    server.set_auth(auth)
+
+permissions = GstRtspServer.RTSPPermissions()
+for permission in ("access", "construct"):
+    permissions.add_permission_for_role("viewer", f"media.factory.{permission}", True)
+factories["/camera"].set_permissions(permissions)
 
 if login:
-    token, permissions, auth = GstRtspServer.RTSPToken(), GstRtspServer.RTSPPermissions(), GstRtspServer.RTSPAuth()
+    token, auth = GstRtspServer.RTSPToken(), GstRtspServer.RTSPAuth()
     token.set_string("media.factory.role", "viewer")
-    for permission in ("access", "construct"):
-        permissions.add_permission_for_role("viewer", f"media.factory.{permission}", True)
-    factories["/camera"].set_permissions(permissions)
     auth.set_supported_methods(GstRtsp.RTSPAuthMethod.DIGEST)
     auth.add_digest(*login, token)
     server.set_auth(auth)

@@ -3,8 +3,10 @@ import itertools
 import logging
 import signal
 import ssl
+import string
 import subprocess
 import time
+from contextlib import closing
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -14,8 +16,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent.config import CameraSettings
 from agent.errors import UserError
 from agent.sources.live.address import parse_address
+from agent.sources.live.http_camera import HttpCamera
+from agent.sources.live.stream import RtspCamera, V4l2Camera
+from agent.sources.live.tls import Pin, Trust
 from agent.sources.pictures import PictureConverter
 
 PASSWORD = "s3cret@#/ +ä"
@@ -131,19 +137,88 @@ def test_a_wrong_password_is_named_as_the_cause_and_shown_nowhere(request, watch
     assert "s3cret" not in f"{caplog.text} {capfd.readouterr()} {door.sent} {commands}"
 
 
-def test_https_needs_a_trusted_certificate(mjpeg, feed, tmp_path):
-    key, certificate = tmp_path / "key.pem", tmp_path / "camera.pem"
-    making = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*making.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
-    accept = mjpeg.get_request
-    mjpeg.get_request = lambda: (context.wrap_socket((peer := accept())[0], server_side=True), peer[1])
-    url = mjpeg.url.replace("http", "https")
+def first_size(kind, source, **given):
+    with closing(kind(CameraSettings(source=source, **given), None).connect()) as connection:
+        return next(filter(None, connection)).size
+
+
+def test_rtsp_over_udp_alone(rtsp):
+    rtsp.start()
+    assert first_size(RtspCamera, rtsp.url.replace("/camera", "/udp-only")) == (160, 120)
+
+
+@pytest.mark.parametrize("password", [(string.punctuation * 2)[:64], "x" * 200])
+def test_a_long_rtsp_password_works_or_its_length_is_blamed(rtsp, tmp_path, password):
+    rtsp.start("admin", password)
+    (tmp_path / "door").write_text(password)
+    try:
+        outcome = first_size(RtspCamera, rtsp.url.replace("//", "//admin@"), password_file=str(tmp_path / "door"))
+    except UserError as cause:
+        outcome = str(cause)
+    assert outcome == (160, 120) or (len(password) > 127 and "shorter password" in outcome)
+
+
+def certify(path, name, *more):
+    """The certificate is at `path`, and with its key at the path returned."""
+    key = path.with_suffix(".key")
+    making = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj"
+    subprocess.run([*making.split(), name, "-keyout", key, "-out", path, *more], check=True, capture_output=True)
+    key.write_text(key.read_text() + path.read_text())
+    return key
+
+
+@pytest.mark.parametrize("scheme", ["https", "rtsps"])
+@pytest.mark.parametrize(
+    ("names", "is_issued", "trusted"),
+    [
+        ("IP:127.0.0.1", False, {"own"}),
+        (None, False, {"own"}),
+        ("IP:192.0.2.7", False, {"own"}),
+        ("DNS:camera.example", True, {"own"}),
+        ("IP:127.0.0.1", True, {"own", "authority"}),
+    ],
+)
+def test_a_certificate_must_be_pinned_or_issued_for_the_host(
+    request, tmp_path, monkeypatch, scheme, names, is_issued, trusted
+):
+    authority = certify(tmp_path / "authority", "/CN=Authority")
+    certify(tmp_path / "namesake", "/CN=IP Camera")
+    more = ["-addext", f"subjectAltName={names}"] * bool(names) + ["-CA", authority, "-CAkey", authority] * is_issued
+    key = certify(tmp_path / "own", "/CN=IP Camera", *more)
+    if scheme == "https":
+        kind, camera = HttpCamera, request.getfixturevalue("mjpeg")
+        context, accept = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), camera.get_request
+        context.load_cert_chain(key)
+        camera.get_request = lambda: (context.wrap_socket((peer := accept())[0], server_side=True), peer[1])
+    else:
+        kind, camera = RtspCamera, request.getfixturevalue("rtsp")
+        monkeypatch.setenv("CERTIFICATE", str(key))
+        camera.start()
+    url = camera.url.replace("://", "s://")
+    for name in {None, "namesake", "authority"} - trusted:
+        with pytest.raises(UserError, match="certificate is not trusted"):
+            first_size(kind, url, ca_file=name and str(tmp_path / name))
+    assert getattr(camera, "requests", []) == []
+    for name in trusted:
+        assert first_size(kind, url, ca_file=str(tmp_path / name)) == (160, 120)
+    # One who shows the pinned certificate to the first handshake and another to the second gains nothing.
+    monkeypatch.setattr(Trust, "check", lambda *_: Pin("0" * 64, "IP Camera"))
     with pytest.raises(UserError):
-        next(iter(feed(url, timeout=0.5)))
-    assert mjpeg.requests == []
-    assert next(iter(feed(url, ca_file=str(certificate)))).size == (160, 120)
+        first_size(kind, url, ca_file=str(tmp_path / "namesake"))
+
+
+@pytest.mark.parametrize(
+    ("mjpeg_size", "taken"), [("640x480", ["mjpeg"]), ("1280x720", ["mjpeg", None]), (None, ["mjpeg", None])]
+)
+def test_a_webcam_is_read_as_mjpeg_if_it_has_that_at_the_size_asked_for(monkeypatch, mjpeg_size, taken):
+    def device(_path, _mode, _kind, container_options, **_):
+        asked.append(container_options.get("input_format"))
+        size = mjpeg_size if asked[-1] else container_options["video_size"]
+        return real_open(f"testsrc=size={size}", format="lavfi")
+
+    asked, real_open = [], av.open
+    monkeypatch.setattr(av, "open", device)
+    assert (first_size(V4l2Camera, "/dev/video0"), asked) == ((640, 480), taken)
 
 
 @pytest.mark.parametrize(
