@@ -104,11 +104,27 @@ class Crossing(_Record):
 
 
 class LineCounts(_Record):
-    """Crossings of one line since the start, by the side that they went to."""
+    """Crossings of one line, by the side that they went to."""
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
     left: int = 0
     right: int = 0
+    since: WallTime | None = Field(default=None, exclude_if=_is_none, description="When counting began, in UTC.")
+
+
+class Problem(_Record):
+    """One reason why a camera is not fully watched."""
+
+    cause: str = Field(description="Such as offline, dark, frozen, gap, behind, sensor_lost, paused or storage.")
+    since: WallTime
+    detail: str = Field(description="A sentence for people. Its wording may change.")
+
+
+class Problems(_Record):
+    """Empty while the camera is fully watched."""
+
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+    problems: tuple[Problem, ...] = ()
 
 
 class RunLengthMask(_Record):

@@ -3,9 +3,10 @@
 import fcntl
 import logging
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from agent.errors import UserError
 
@@ -35,11 +36,20 @@ def lock_state_directory(folder: Path) -> Iterator[None]:
         yield
 
 
-def replace_text(path: Path, text: str) -> None:
-    """A power cut leaves the old text or the new."""
+def replace_file(path: Path, write: Callable[[BinaryIO], object]) -> None:
+    """A power cut leaves the old content or the new."""
     unfinished = path.with_suffix(".part")
-    with unfinished.open("w", encoding="utf-8") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    unfinished.replace(path)
+    try:
+        with unfinished.open("wb") as file:
+            write(file)
+            file.flush()
+            os.fsync(file.fileno())
+        unfinished.replace(path)
+    except OSError:
+        with suppress(OSError):
+            unfinished.unlink()
+        raise
+
+
+def replace_text(path: Path, text: str) -> None:
+    replace_file(path, lambda file: file.write(text.encode()))

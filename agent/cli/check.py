@@ -25,7 +25,7 @@ def check(
     from agent.mqtt.probe import probe_broker
     from agent.service.detectors import SAMPLE_HEIGHT, pose_seconds, ready_detectors
     from agent.service.identity import default_device_name
-    from agent.service.locations import default_state_dir
+    from agent.service.locations import LastRun, default_state_dir
     from agent.service.trial import try_camera
     from algorithms.background import ModelError
 
@@ -44,8 +44,9 @@ def check(
     if not settings.cameras:
         fail("cameras", "there are none; give a --config file with a [cameras.NAME] table")
     state_dir = state_dir or default_state_dir(settings.device or default_device_name())
-    overrides = Overrides(settings.cameras, state_dir if settings.mqtt.commands else None)
-    if settings.cameras and settings.mqtt.commands and not state_dir.is_dir():
+    settings = LastRun.read(state_dir).with_views(settings)
+    overrides = Overrides(settings.cameras, state_dir, settings.mqtt)
+    if settings.cameras and settings.mqtt.commands is not False and not state_dir.is_dir():
         typer.echo(f"note    commands: {state_dir} does not exist; to see the service's, give its --state-dir")
     for name, camera in overrides.cameras().items():
         typer.echo(f"note    camera {name}: {overrides.origins(name)}")

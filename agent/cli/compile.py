@@ -2,9 +2,11 @@
 
 import logging
 import threading
+from contextlib import suppress
 
 from agent.cli.options import SettingsFile
 from agent.errors import UserError
+from algorithms.errors import ModelError
 
 logger = logging.getLogger(__name__)
 
@@ -13,18 +15,18 @@ def compile_kernels(config: SettingsFile = None) -> None:
     """Compile the cameras' kernels, so the first start is quick."""
     from agent.config import CameraSettings, load_settings
     from agent.service.detectors import ready_detectors
-    from agent.service.rehearsal import colour_frame, likely_frame, rehearse
+    from agent.service.rehearsal import guessed_frame, rehearse, rehearse_for
+    from agent.sources.camera import open_camera
 
-    settings = load_settings(config)
-    samples = []
+    settings, never = load_settings(config), threading.Event()
     for name, camera in settings.cameras.items():
         try:
-            samples.append((camera, likely_frame(camera, connect=True)))
+            rehearse_for(camera, open_camera, never, connect=True)
         except UserError as cause:  # noqa: PERF203
             logger.warning("%s: compiling for a colour camera, since it cannot be read now: %s", name, cause)
-            samples.append((camera, colour_frame(camera)))
-    if not samples:
+            with suppress(ModelError):
+                rehearse([(camera, guessed_frame(camera))], never)
+    if not settings.cameras:
         usual = CameraSettings(source="unknown", **dict(settings.detection))
-        samples.append((usual, colour_frame(usual)))
-    rehearse(samples, threading.Event())
+        rehearse([(usual, guessed_frame(usual))], never)
     ready_detectors(settings.cameras or {"any": settings.detection})

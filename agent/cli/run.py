@@ -1,5 +1,7 @@
 """`stillwatch run`."""
 
+import os
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -37,7 +39,9 @@ def run(
 
     # First, so that a signal during the slow imports also ends in a clean exit.
     stop = stop_on_signals()
-    hangup = reload_on_signal() if config else None
+    # With no file to read again, SIGHUP on a terminal means that it was closed.
+    hangup = reload_on_signal() if config or not os.isatty(2) else None
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
 
     from agent.config import Settings, apply_options, load_settings
 

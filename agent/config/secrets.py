@@ -1,11 +1,17 @@
 """Secrets that are kept out of the settings file."""
 
 import os
+import re
 from pathlib import Path
 
 from agent.errors import UserError
 
 MAX_SECRET_BYTES = 4096
+
+
+def without_login(text: str) -> str:
+    """The text without the user names and passwords of its URLs."""
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
 def secret_path(path_or_credential_name: str) -> Path:

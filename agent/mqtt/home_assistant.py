@@ -28,7 +28,7 @@ _Component = dict[str, object]
 
 
 class Discovery:
-    """Build it before the publisher is entered. The caller does the locking."""
+    """The caller does the locking, and hands `on_status` the messages of `status_topic`."""
 
     def __init__(self, publisher: Publisher, topics: DeviceTopics, settings: MqttSettings) -> None:
         self._publisher = publisher
@@ -36,7 +36,7 @@ class Discovery:
         self._settings = settings
         self._version = version("stillwatch")
         self._births = RateLimit(3, 0.1)
-        publisher.subscribe(f"{settings.discovery_prefix}/status", self._on_status)
+        self.status_topic = f"{settings.discovery_prefix}/status"
 
     def announcements(self, cameras: Mapping[str, DetectionSettings]) -> dict[Topic, str]:
         """A component with nothing but a platform is deleted. It stays listed, as a message may be overtaken."""
@@ -68,13 +68,14 @@ class Discovery:
 
     def _components(self, topics: CameraTopics, camera: DetectionSettings) -> dict[str, _Component]:
         components = _sensors(topics, camera) | _pictures(topics, self._settings)
+        components["problem"] = _problem(topics, self._topics.available)
         if not self._settings.events_only:
             components |= _diagnostics(topics)
-        if self._settings.commands:
+        if self._settings.takes_commands:
             components |= _controls(topics, self._topics.available)
         return {key: component | {"unique_id": f"{topics.root}/{key}"} for key, component in components.items()}
 
-    def _on_status(self, message: MQTTMessage) -> None:
+    def on_status(self, message: MQTTMessage) -> None:
         if message.payload == b"online" and not message.retain and self._births.allows():
             self._publisher.repeat_states()
 
@@ -106,6 +107,20 @@ def _sensors(topics: CameraTopics, camera: DetectionSettings) -> dict[str, _Comp
                 state_class="total_increasing",
             )
     return components
+
+
+def _problem(topics: CameraTopics, available: Topic) -> _Component:
+    return _reader(
+        "binary_sensor",
+        "Problem",
+        topics.problem,
+        device_class="problem",
+        # A removed camera's topic is cleared, and an empty payload is not JSON.
+        value_template="{{ ('ON' if value_json.problems else 'OFF') if value else None }}",
+        json_attributes_topic=topics.problem.name,
+        json_attributes_template="{{ value or '{}' }}",
+        availability=[{"topic": available.name}],  # It must show while the camera is offline.
+    )
 
 
 def _pictures(topics: CameraTopics, settings: MqttSettings) -> dict[str, _Component]:

@@ -12,5 +12,5 @@ def layout_of(device: DeviceTopics, cameras: Mapping[str, DetectionSettings]) ->
     for name, camera in cameras.items():
         topics = CameraTopics(device, name)
         states |= dict.fromkeys([topics.motion, topics.tamper, *map(topics.zone, camera.zones)], "OFF")
-        states |= dict.fromkeys([topics.status, *map(topics.line, camera.lines)])
+        states |= dict.fromkeys([topics.status, topics.problem, *map(topics.line, camera.lines)])
     return Layout(states, {name: privacy_fingerprint(camera) for name, camera in cameras.items()})

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from agent.config import MqttSettings
 from agent.messages import Alarm, Event, Stats
 from agent.mqtt.pictures import mask_png, snapshot_jpeg
 from agent.mqtt.topics import CameraTopics, Topic
@@ -13,22 +14,10 @@ class CameraReporter:
     """Publishes one camera's topics. A frame without motion costs nothing."""
 
     def __init__(
-        self,
-        publish: Callable[[Topic, str | bytes], None],
-        topics: CameraTopics,
-        mask_interval: float,
-        *,
-        events_only: bool = False,
-        home_assistant: bool = False,
+        self, publish: Callable[[Topic, str | bytes], None], topics: CameraTopics, settings: MqttSettings
     ) -> None:
         self._publish = publish
-        self._topics = topics
-        self._mask_interval = mask_interval - TIME_TOLERANCE
-        self._events_only = events_only
-        self._home_assistant = home_assistant
-        self._count = 0
-        self._states: States | None = None
-        self._retained: dict[Topic, str] = {}
+        self.reconfigure(topics, settings)
         # Of the open event:
         self._latest: Observation | None = None
         self._shown: Observation | None = None
@@ -36,11 +25,22 @@ class CameraReporter:
         self._best: Observation | None = None
         self._best_prominence = 0.0
 
-    def online(self) -> None:
-        self._publish(self._topics.status, "online")
+    def reconfigure(self, topics: CameraTopics, settings: MqttSettings) -> None:
+        """The next states are all published again. The open event carries on."""
+        self._topics = topics
+        self._mask_interval = settings.mask_interval - TIME_TOLERANCE
+        self._events_only = settings.events_only
+        self._home_assistant = settings.home_assistant
+        self._count: int | None = None
+        self._states: States | None = None
+        self._retained: dict[Topic, str] = {}
 
-    def offline(self) -> None:
-        self._publish(self._topics.status, "offline")
+    def forget_pictures(self) -> None:
+        """Frames from before a new privacy region must not be sent after it."""
+        self._first = self._latest = self._shown = self._best = None
+
+    def status(self, *, is_online: bool) -> None:
+        self._publish(self._topics.status, "online" if is_online else "offline")
 
     def stats(self, stats: Stats) -> None:
         if not self._events_only:
@@ -92,7 +92,7 @@ class CameraReporter:
                 self._show(self._latest.emptied())
                 if self._best is not self._first:
                     self._publish(self._topics.snapshot, snapshot_jpeg(self._best))
-                self._first = self._latest = self._shown = self._best = None
+                self.forget_pictures()
 
     def _report_count(self, count: int) -> None:
         if self._home_assistant and count != self._count:

@@ -6,9 +6,18 @@ import sys
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from agent.messages import Alarm, FrameLabel, FrameReport, LineCounts, OutboxHealth, SentEvent, Stats
+from agent.messages import Alarm, FrameLabel, FrameReport, LineCounts, OutboxHealth, Problems, SentEvent, Stats
 
-PAYLOADS: tuple[type[BaseModel], ...] = (SentEvent, FrameReport, FrameLabel, Stats, LineCounts, OutboxHealth, Alarm)
+PAYLOADS: tuple[type[BaseModel], ...] = (
+    SentEvent,
+    FrameReport,
+    FrameLabel,
+    Stats,
+    LineCounts,
+    OutboxHealth,
+    Alarm,
+    Problems,
+)
 
 
 def schema_text() -> str:

@@ -61,6 +61,7 @@ class CameraTopics:
     def __init__(self, device: DeviceTopics, camera: str) -> None:
         root = self.root = f"{device.root}/{camera}"
         self.status = Topic(f"{root}/status", Delivery.STATE)
+        self.problem = Topic(f"{root}/problem", Delivery.STATE)
         self.motion = Topic(f"{root}/motion", Delivery.STATE)
         self.tamper = Topic(f"{root}/tamper", Delivery.STATE)
         self.event = Topic(f"{root}/event", Delivery.EVENT, camera)

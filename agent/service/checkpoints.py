@@ -2,22 +2,24 @@
 
 import hashlib
 import logging
-import os
 import re
-import threading
 import time
 import zipfile
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from agent.archives import DAMAGE, entry_names, read_entry, unpacked_bytes
-from agent.config import DetectionSettings
+from agent.config import CameraSettings, DetectionSettings
+from agent.config.secrets import without_login
 from agent.pipeline import Pipeline
 from agent.pipeline.blanking import privacy_fingerprint
+from agent.service.background_writer import BackgroundWriter
 from agent.sources import Frame, Size
+from agent.state_directory import replace_file
 from algorithms.background import ModelError, State
 
 logger = logging.getLogger(__name__)
@@ -26,8 +28,6 @@ VERSION = 1
 FIRST_AFTER_SECONDS = 600.0
 INTERVAL_SECONDS = 3600.0
 MAX_AGE_SECONDS = 24 * 3600.0
-
-_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 
 
 class Checkpoints:
@@ -38,19 +38,25 @@ class Checkpoints:
     ) -> None:
         self._camera = camera
         self._clock = clock
-        self._origin = _origin(settings)
-        # With the privacy regions in the name, even an unreadable file shows whether it may stay.
-        self._path = directory / f"{camera}.{privacy_fingerprint(settings)}.npz"
+        self._directory = directory
         self._layout: str | None = None
         self._due = clock() + FIRST_AFTER_SECONDS
-        self._writer: threading.Thread | None = None
-        for path in directory.glob(f"{camera}.*"):
-            if path.stem != self._path.stem:
-                _delete(path, "the privacy regions have changed")
+        self._writer = BackgroundWriter(f"the checkpoint of {camera}")
+        self._origin, self._path = _origin(settings), self._path_for(settings)
+        self._delete_outdated()
+
+    @property
+    def problem(self) -> str | None:
+        return self._writer.problem
+
+    def reconfigure(self, settings: DetectionSettings) -> None:
+        before, self._origin, self._path = self._path, _origin(settings), self._path_for(settings)
+        if self._path != before:
+            self._writer.submit(self._delete_outdated)  # Behind a write that may be under way.
 
     def restore(self, pipeline: Pipeline, frame: Frame) -> None:
         """Call before the first frame of each layout. A checkpoint that does not suit it is set aside."""
-        self._wait()
+        self._writer.flush()
         self._layout = f"{frame.size} {frame.image.shape[2:]} {frame.image.dtype}"
         try:
             state = self._read()
@@ -72,22 +78,27 @@ class Checkpoints:
 
     def offer(self, pipeline: Pipeline) -> None:
         """Call after each frame. When a checkpoint is due, this copies the state, and another thread writes it."""
-        if (now := self._clock()) < self._due or (self._writer and self._writer.is_alive()):
-            return
-        self._due = now + INTERVAL_SECONDS
-        if entries := self._entries(pipeline):
-            self._writer = threading.Thread(target=self._write, args=(entries,), name="checkpoint")
-            self._writer.start()
+        if (now := self._clock()) >= self._due:
+            self._due = now + INTERVAL_SECONDS
+            self._submit(pipeline)
 
     def save(self, pipeline: Pipeline) -> None:
         """Write now, as at a clean stop."""
-        self._wait()
-        if entries := self._entries(pipeline):
-            self._write(entries)
+        self._submit(pipeline)
+        self._writer.flush()
 
-    def _wait(self) -> None:
-        if self._writer:
-            self._writer.join()
+    def _submit(self, pipeline: Pipeline) -> None:
+        if entries := self._entries(pipeline):
+            self._writer.submit(partial(self._write, self._path, entries))
+
+    def _path_for(self, settings: DetectionSettings) -> Path:
+        """With the privacy regions in the name, even an unreadable file shows whether it may stay."""
+        return self._directory / f"{self._camera}.{privacy_fingerprint(settings)}.npz"
+
+    def _delete_outdated(self) -> None:
+        for path in self._directory.glob(f"{self._camera}.*"):
+            if path.stem != self._path.stem:
+                _delete(path, "the privacy regions have changed")
 
     def _entries(self, pipeline: Pipeline) -> State:
         if self._layout is None:
@@ -113,19 +124,10 @@ class Checkpoints:
             raise ValueError("it is more than a day old")
         return entries
 
-    def _write(self, entries: State) -> None:
-        unfinished = self._path.with_suffix(".part")
-        try:
-            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with unfinished.open("wb") as file:
-                np.savez(file, **entries)  # type: ignore[arg-type]
-                file.flush()
-                os.fsync(file.fileno())
-            unfinished.replace(self._path)
-        except OSError as cause:
-            logger.warning("%s: cannot write a checkpoint in %s: %s", self._camera, self._path.parent, cause.strerror)
-            with suppress(OSError):
-                unfinished.unlink()
+    def _write(self, path: Path, entries: State) -> None:
+        self._delete_outdated()
+        self._directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        replace_file(path, lambda file: np.savez(file, **entries))  # type: ignore[arg-type]
 
     def _set_aside(self, reason: str) -> None:
         logger.warning("%s: learning afresh; its checkpoint is set aside (%s)", self._camera, reason)
@@ -157,8 +159,17 @@ def _delete(path: Path, reason: str) -> None:
         logger.info("Deleted the checkpoint %s, since %s", path.name, reason)
 
 
+def shows_same_view(first: CameraSettings, second: CameraSettings) -> bool:
+    """Whether both give the same picture, so that what was learned under one holds under the other."""
+    unrelated = {key: getattr(first, key) for key in ("model", "max_pixels", "timeout", "password_file", "ca_file")}
+    return _origin(first) == _origin(second.model_copy(update=unrelated))
+
+
 def _origin(settings: DetectionSettings) -> str:
     """Changes with the settings that decide what the model sees, but not with a camera's login."""
+    if isinstance(settings, CameraSettings):
+        settings = settings.with_view()
     indifferent = DetectionSettings.model_fields.keys() - {"model", "max_pixels"} | {"loop", "fps"}
-    text = str(settings.model_dump(exclude=indifferent, exclude_defaults=True))
-    return hashlib.sha256(_CREDENTIALS.sub("", text).encode()).hexdigest()[:8]
+    # Checkpoints of version 1 that name no view have the cropped one.
+    text = str(settings.model_dump(exclude=indifferent, exclude_defaults=True)).replace(", 'view': 'cropped'", "")
+    return hashlib.sha256(without_login(text).encode()).hexdigest()[:8]

@@ -62,10 +62,13 @@ def pose_seconds(detector: "PartDetector") -> float:
     return time.thread_time() - began
 
 
-def _model_files(cameras: Mapping[str, DetectionSettings]) -> dict[str, Path]:
-    named = {name: each.parts_model for name, each in cameras.items() if each.parts_model}
+def model_file(name: str) -> Path:
     # Unlike Path's methods, these raise nothing for an unknown user or a loop of links.
-    return {name: Path(os.path.realpath(os.path.expanduser(path))) for name, path in named.items()}  # noqa: PTH111
+    return Path(os.path.realpath(os.path.expanduser(name)))  # noqa: PTH111
+
+
+def _model_files(cameras: Mapping[str, DetectionSettings]) -> dict[str, Path]:
+    return {name: model_file(each.parts_model) for name, each in cameras.items() if each.parts_model}
 
 
 def _ready_detector(path: Path) -> "PartDetector":

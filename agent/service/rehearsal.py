@@ -1,22 +1,26 @@
 """Compiles or loads the kernels on made-up frames, so that no real frame has to wait for them."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext, suppress
 
 import cv2
 import numpy as np
 
 from agent.config import CameraSettings, revise
+from agent.config.cameras import SourceSettings
 from agent.errors import UserError
 from agent.pipeline import Pipeline
 from agent.pipeline.scaling import shrink
-from agent.service.worker import SourceOpener
-from agent.sources import Frame
-from agent.sources.camera import open_camera
+from agent.sources import Frame, Source, WorkingSize
 from agent.sources.live.feed import Feed
 from agent.sources.raw import parse_raw
 from agent.sources.spec import live_kind
+from agent.sources.stacking import Stacker
 from algorithms.arrays import Image, Mask
+from algorithms.background import ModelError
+
+SourceOpener = Callable[[CameraSettings, WorkingSize], Source]
 
 _USUAL_SIZE = (640, 480)
 _STEP_SECONDS = 0.25
@@ -28,18 +32,32 @@ def first_frame(frames: Iterable[Frame]) -> Frame:
     raise UserError("the source ended before its first frame")
 
 
-def likely_frame(camera: CameraSettings, opener: SourceOpener = open_camera, *, connect: bool = False) -> Frame:
-    """A frame like the camera's. A live one may be away, so without `connect` it is taken to be in colour."""
-    if live_kind(camera.source) == "raw":  # Whatever is read from a pipe is lost to the daemon.
-        layout = parse_raw(camera.source)[0]
-        return Frame(layout.image(np.zeros(layout.length, np.uint8)), 0.0, 0, layout.size)
+def rehearse_for(camera: CameraSettings, opener: SourceOpener, stop: threading.Event, *, connect: bool = False) -> None:
+    """On frames like the camera's. A live one may be away, so without `connect` its layout is guessed."""
+    kinds = {live_kind(layer.source) for layer in (camera, *camera.stack)}
     with opener(camera, Pipeline(camera).working_size) as source:
-        return colour_frame(camera) if isinstance(source, Feed) and not connect else first_frame(source)
+        # Whatever is read from a pipe is lost to the daemon.
+        is_guess = isinstance(source, Feed) and (not connect or "raw" in kinds)
+        like = guessed_frame(camera) if is_guess else first_frame(source)
+    # A guess may lack the bands that the model names. The first real frame will tell.
+    with suppress(ModelError) if is_guess and kinds != {"raw"} else nullcontext():
+        rehearse([(camera, like)], stop)
 
 
-def colour_frame(camera: CameraSettings) -> Frame:
-    size = camera.size or _USUAL_SIZE
-    width, height = Pipeline(camera).working_size(*size)
+def guessed_frame(camera: CameraSettings) -> Frame:
+    """A raw pipe states its layout, and any other source is taken to be in colour."""
+    layers = (camera, *camera.stack)
+    frames = [_blank(layer) for layer in layers]
+    stacked = Stacker(layers).stack(frames, 0.0, 0)
+    assert stacked is not None
+    return stacked
+
+
+def _blank(layer: SourceSettings) -> Frame:
+    if live_kind(layer.source) == "raw":
+        layout = parse_raw(layer.source)[0]
+        return Frame(layout.image(np.zeros(layout.length, np.uint8)), 0.0, 0, layout.size)
+    width, height = size = layer.size or _USUAL_SIZE
     return Frame(np.zeros((height, width, 3), np.uint8), 0.0, 0, size)
 
 

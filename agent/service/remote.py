@@ -1,23 +1,25 @@
-"""Carries out commands, and keeps the broker's picture of the settings true."""
+"""Carries out commands and reloads on each camera's thread, and keeps the broker's picture of the settings true."""
 
 import json
 import logging
 import threading
+from collections import defaultdict
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from paho.mqtt.client import MQTTMessage
 
 from agent.config import MqttSettings
-from agent.config.overrides import ADJUSTABLE, DETECTION, Overrides
+from agent.config.overrides import ADJUSTABLE, DETECTION, FILE_NAME, Overrides
 from agent.errors import UserError
+from agent.mqtt.address import BrokerAddress
 from agent.mqtt.commands import BURST, PER_SECOND, RateLimit, parse_command
 from agent.mqtt.home_assistant import Discovery
 from agent.mqtt.layout import layout_of
 from agent.mqtt.publisher import Publisher
 from agent.mqtt.topics import CameraTopics, DeviceTopics, Layout, Topic
-from agent.pipeline import Pipeline
+from agent.service.background_writer import BackgroundWriter
+from agent.service.preparation import Prepared
 from agent.service.worker import Worker
 from algorithms.background import ModelError
 
@@ -27,119 +29,72 @@ MAX_ERROR_CHARACTERS = 300
 
 
 class Remote:
-    """Build it before the publisher is entered, and close it once the cameras have stopped."""
+    """Call `listen` before anything else, and `close` once the cameras have stopped."""
 
-    def __init__(
-        self,
-        publisher: Publisher,
-        topics: DeviceTopics,
-        settings: MqttSettings,
-        overrides: Overrides,
-        workers: Mapping[str, Worker],
-    ) -> None:
+    def __init__(self, publisher: Publisher, overrides: Overrides, workers: Mapping[str, Worker]) -> None:
         self._publisher = publisher
-        self._topics = topics
         self._overrides = overrides
         self._workers = workers
-        self._discovery = Discovery(publisher, topics, settings) if settings.home_assistant else None
-        self._rates = {name: RateLimit(BURST, PER_SECOND) for name in workers}
-        self._complaints = {name: RateLimit(2 * BURST, PER_SECOND) for name in workers}
-        self._waiting = {name: threading.Semaphore(BURST) for name in workers}
-        self._lock = threading.Lock()  # Guards the overrides and all below. Never held while waiting for the disk.
-        self._disk = ThreadPoolExecutor(1, thread_name_prefix="commands")
-        self._is_save_due = False
-        for name, worker in workers.items():
-            if commanded := overrides.commanded(name):
-                logger.info("%s: commands have set %s", name, ", ".join(commanded))
-            if not overrides.is_detecting(name):
-                logger.warning("%s: detection is off, until a command turns it on", name)
-                worker.submit(_switch_off)
-        if settings.commands:
-            publisher.subscribe(f"{topics.root}/+/+/set", self._on_command, retain_as_published=True)
-        self._announce()
-        self._save()  # What the file has replaced must not come back if the file does.
+        self._filters: list[str] = []
+        self._rates: dict[str, RateLimit] = defaultdict(lambda: RateLimit(BURST, PER_SECOND))
+        self._complaints: dict[str, RateLimit] = defaultdict(lambda: RateLimit(2 * BURST, PER_SECOND))
+        self._waiting: dict[str, threading.Semaphore] = defaultdict(lambda: threading.Semaphore(BURST))
+        self._lock = threading.RLock()  # Keeps announcements in order. Never held while waiting for the disk.
+        self._disk = BackgroundWriter(FILE_NAME)
 
-    def close(self) -> None:
-        self._disk.shutdown()
+    @property
+    def storage_problem(self) -> str | None:
+        return self._disk.problem
 
-    def _on_command(self, message: MQTTMessage) -> None:
-        camera, name, _ = message.topic.rsplit("/", 3)[1:]
-        # The state of a zone or line that is named "set" has a command's shape.
-        if message.retain or camera not in self._workers or name in ("zone", "line"):
-            return
-        try:
-            if not self._rates[camera].allows():
-                raise UserError(f"too many commands; send at most {PER_SECOND:g} a second")
-            value = parse_command(name, bytes(message.payload))
-            if not self._waiting[camera].acquire(blocking=False):
-                raise UserError("the camera is not taking commands")
-        except UserError as cause:
-            self._refuse(camera, name, cause)
-        else:
-            self._workers[camera].submit(partial(self._obey, camera, name, value))
-
-    def _obey(self, camera: str, name: str, value: object, pipeline: Pipeline) -> None:
-        """On the camera's thread, so that no state of a deleted zone can follow the clearing of its topic."""
-        self._waiting[camera].release()
-        worker = self._workers[camera]
-        try:
-            if name in ADJUSTABLE:
-                pipeline.adjust(**{name: value})
-                self._keep(camera, name, getattr(pipeline.settings, name))
-            elif name == DETECTION:
-                if pipeline.is_detecting and not value:
-                    worker.end_event("detection_off")
-                pipeline.is_detecting = bool(value)
-                self._keep(camera, name, value)
-            elif name == "relearn":
-                worker.end_event("relearn")
-                pipeline.relearn()
-            elif name == "preview":
-                worker.requests.preview(is_wanted=bool(value))
-            elif worker.is_offline:
-                raise UserError("the camera is offline")
-            else:
-                worker.requests.snapshot()
-        except (UserError, ModelError) as cause:
-            self._refuse(camera, name, cause)
-
-    def _keep(self, camera: str, name: str, value: object) -> None:
-        logger.info("%s: a command has set %s", camera, name)
+    def listen(self, topics: DeviceTopics, settings: MqttSettings) -> None:
         with self._lock:
-            self._overrides.set(camera, name, value)
-            self._announce()
-            if not self._is_save_due:
-                self._is_save_due = True
-                self._disk.submit(self._save, camera)
+            self._topics, self._settings = topics, settings
+            self._discovery = Discovery(self._publisher, topics, settings) if settings.home_assistant else None
+            handlers = {self._discovery.status_topic: self._discovery.on_status} if self._discovery else {}
+            if settings.takes_commands:
+                handlers[f"{topics.root}/+/+/set"] = self._on_command
+            elif settings.commands is None:
+                logger.info("Commands are off, since the broker takes no login; `commands = true` turns them on")
+            for gone in set(self._filters) - handlers.keys():
+                self._publisher.unsubscribe(gone)
+            for topic_filter, handler in handlers.items():
+                self._publisher.subscribe(topic_filter, handler, retain_as_published=handler == self._on_command)
+            self._filters = list(handlers)
 
-    def _save(self, camera: str | None = None) -> None:
+    def reconnect(self, address: BrokerAddress, topics: DeviceTopics, settings: MqttSettings) -> None:
+        """Raises a `UserError`, and changes nothing, if a password or certificate file cannot be used."""
+        with self._lock:  # An announcement under the old name would clear the topics under the new one.
+            self._publisher.reconfigure(address, topics, settings)
+            if (topics.root, settings) != (self._topics.root, self._settings):
+                self.listen(topics, settings)
+
+    def reload(self, name: str, prepared: Prepared | None) -> None:
+        """Call from the camera's thread. Without `prepared`, the file's settings for the camera stay as they are."""
         with self._lock:
-            self._is_save_due = False
-            text = self._overrides.to_json()
-        try:
-            self._overrides.write(text)
-        except OSError as cause:
-            problem = f"the change holds only until a restart, since it cannot be stored ({cause.strerror})"
-            logger.warning("Commands: %s", problem)
-            if camera is not None:
-                self._publisher.publish(CameraTopics(self._topics, camera).error, problem)
+            if prepared:
+                self._overrides.rebase(name, prepared.plan.settings)
+        self._apply(name, prepared)
 
-    def _announce(self) -> None:
-        cameras = self._overrides.cameras()
-        layout = layout_of(self._topics, cameras)
-        counts: dict[Topic, str] = {}
-        values = self._discovery.announcements(cameras) if self._discovery else {}
-        for name, camera in cameras.items():
-            topics = CameraTopics(self._topics, name)
-            values[topics.state(DETECTION)] = "ON" if self._overrides.is_detecting(name) else "OFF"
-            values |= {topics.state(key): json.dumps(getattr(camera, key)) for key in ADJUSTABLE}
-            if self._discovery:
-                counts[topics.ha_count] = "0"
-        self._publisher.lay_out(Layout({**layout.states, **counts, **values}, layout.privacy))
-        for topic, payload in values.items():
-            self._publisher.publish(topic, payload)
+    def announce(self, camera: str | None = None) -> None:
+        """Publish and store the settings in force. A failure to store them is reported to `camera`."""
+        with self._lock:
+            # Each camera's own, so that no picture from before a privacy region can pass for one from after it.
+            cameras = {name: worker.camera.settings for name, worker in dict(self._workers).items()}
+            layout = layout_of(self._topics, cameras)
+            counts: dict[Topic, str] = {}
+            values = self._discovery.announcements(cameras) if self._discovery else {}
+            for name, settings in cameras.items():
+                topics = CameraTopics(self._topics, name)
+                values[topics.state(DETECTION)] = "ON" if self._overrides.is_detecting(name) else "OFF"
+                values |= {topics.state(key): json.dumps(getattr(settings, key)) for key in ADJUSTABLE}
+                if self._discovery:
+                    counts[topics.ha_count] = "0"
+            self._publisher.lay_out(Layout({**layout.states, **counts, **values}, layout.privacy))
+            for topic, payload in values.items():
+                self._publisher.publish(topic, payload)
+        self._disk.submit(partial(self._save, camera))
 
-    def _refuse(self, camera: str, name: str, cause: Exception) -> None:
+    def complain(self, camera: str, name: str, cause: object) -> None:
         """A flood of bad commands must not become a flood of answers."""
         with self._lock:
             is_heard = self._complaints[camera].allows()
@@ -147,6 +102,55 @@ class Remote:
             text = f"{name[:32]}: {str(cause).removeprefix('in the new settings: ')}"[:MAX_ERROR_CHARACTERS]
             self._publisher.publish(CameraTopics(self._topics, camera).error, text.encode(errors="replace"))
 
+    def close(self) -> None:
+        self._disk.flush()
 
-def _switch_off(pipeline: Pipeline) -> None:
-    pipeline.is_detecting = False
+    def _on_command(self, message: MQTTMessage) -> None:
+        camera, name, _ = message.topic.rsplit("/", 3)[1:]
+        # The state of a zone or line that is named "set" has a command's shape.
+        if message.retain or (worker := self._workers.get(camera)) is None or name in ("zone", "line"):
+            return
+        try:
+            if not self._rates[camera].allows():
+                raise UserError(f"too many commands; send at most {PER_SECOND:g} a second")
+            value = parse_command(name, bytes(message.payload))
+            if worker.has_ended or not self._waiting[camera].acquire(blocking=False):
+                raise UserError("the camera is not taking commands")
+        except UserError as cause:
+            self.complain(camera, name, cause)
+        else:
+            worker.submit(partial(self._obey, worker, name, value))
+
+    def _obey(self, worker: Worker, name: str, value: object) -> None:
+        """On the camera's thread, so that no state of a deleted zone can follow the clearing of its topic."""
+        camera = worker.camera.name
+        self._waiting[camera].release()
+        try:
+            if name in (DETECTION, *ADJUSTABLE):
+                self._overrides.set(camera, name, value)
+                logger.info("%s: a command has set %s", camera, name)
+                self._apply(camera)
+            elif name == "relearn":
+                worker.relearn()
+            elif name == "preview":
+                worker.requests.preview(is_wanted=bool(value))
+            elif worker.is_online is False:
+                raise UserError("the camera is offline")
+            else:
+                worker.requests.snapshot()
+        except (UserError, ModelError) as cause:
+            self.complain(camera, name, cause)
+
+    def _apply(self, name: str, prepared: Prepared | None = None) -> None:
+        settings, is_detecting = self._overrides.camera(name), self._overrides.is_detecting(name)
+        self._workers[name].reconfigure(settings, is_detecting=is_detecting, prepared=prepared)
+        self.announce(name)
+
+    def _save(self, camera: str | None) -> None:
+        try:
+            self._overrides.save()
+        except OSError as cause:
+            if camera is not None:
+                problem = f"the change holds only until a restart, since it cannot be stored ({cause.strerror})"
+                self._publisher.publish(CameraTopics(self._topics, camera).error, problem)
+            raise

@@ -1,10 +1,11 @@
-"""Watches over the threads of the cameras and the publisher."""
+"""Watches over the threads of the cameras and the publisher, and publishes each camera's problems."""
 
 import logging
-from concurrent.futures import Executor
+from collections.abc import Callable, Mapping
 
 from agent.errors import UserError
 from agent.mqtt.publisher import Publisher
+from agent.service.health import Health
 from agent.service.notify import Notifier
 from agent.service.worker import Worker
 from algorithms.background import ModelError
@@ -15,28 +16,35 @@ MAX_ABANDONED_READS = 8
 
 
 class Supervisor:
-    """Runs each worker in a thread. One that fails does not stop the others."""
+    """It looks from outside, so that a camera whose thread hangs or has died still says so."""
 
-    def __init__(self, workers: dict[str, Worker], threads: Executor, notifier: Notifier, publisher: Publisher) -> None:
-        self._publisher = publisher
+    def __init__(
+        self,
+        workers: Mapping[str, Worker],
+        notifier: Notifier,
+        publisher: Publisher,
+        storage_problem: Callable[[], str | None],
+    ) -> None:
         self._workers = workers
         self._notifier = notifier
-        self._running = {name: threads.submit(worker.run) for name, worker in workers.items()}
-        self.failure: BaseException | None = None
+        self._publisher = publisher
+        self._storage_problem = storage_problem
+        self._health: dict[str, Health] = {}
+        self._sent: dict[str, object] = {}
+        self._logged: dict[str, Exception] = {}
 
     def look(self) -> bool:
         """Feed the watchdog, unless a camera is stuck on a frame. False once all cameras have ended."""
-        for name in [name for name, future in self._running.items() if future.done()]:
-            if error := self._running.pop(name).exception():
-                self.failure = error
-                if self._running:
-                    is_bug = not isinstance(error, UserError | ModelError)
-                    logger.error("%s stopped: %s", name, error, exc_info=error if is_bug else None)
-        if self._running and not self._publisher.is_alive:
+        running = {name: worker for name, worker in self._workers.items() if not worker.has_ended}
+        if not running:
+            return False
+        if not self._publisher.is_alive:
             raise UserError("a thread of the publisher has died, and only a restart brings it back")
+        self._health = {name: self._health.get(name) or Health(name) for name in self._workers}
+        for name, worker in self._workers.items():
+            self._report(name, worker)
         is_stuck = False
-        for name in self._running:
-            worker = self._workers[name]
+        for name, worker in running.items():
             if worker.abandoned_reads >= MAX_ABANDONED_READS:
                 raise UserError(f"{worker.abandoned_reads} reads of camera '{name}' hang, and only a restart ends them")
             if 0 < self._notifier.watchdog_seconds / 2 < (seconds := worker.stalled_for()):
@@ -44,4 +52,18 @@ class Supervisor:
                 is_stuck = True
         if not is_stuck:
             self._notifier.alive()
-        return bool(self._running)
+        return True
+
+    def _report(self, name: str, worker: Worker) -> None:
+        if (error := worker.failure) and self._logged.get(name) is not error:
+            self._logged[name] = error
+            is_bug = not isinstance(error, UserError | ModelError)
+            logger.error("%s stopped: %s", name, error, exc_info=error if is_bug else None)
+        if worker.camera.stop.is_set() or (problems := worker.problems()) is None:
+            return
+        if storage := self._storage_problem():
+            problems["storage"] = storage
+        (health := self._health[name]).update(problems)
+        if self._sent.get(name) != (sent := (worker.topics, health.payload)):
+            self._sent[name] = sent
+            self._publisher.publish(worker.topics.problem, health.payload)

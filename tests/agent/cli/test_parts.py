@@ -11,7 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 import algorithms.parts
-from agent.cli import app
+from agent.cli.app import app
 from agent.errors import UserError
 from agent.parts import model_file
 from agent.parts.model_file import load_detector, load_model, save_detector

@@ -63,7 +63,7 @@ def test_a_visit_reaches_a_subscriber_on_every_topic(broker, subscribe, start):
     script = ".." + WALK + "." * 60
     assert start(broker, door=script).wait() == 0
     subscriber.wait_for("available", b"offline")
-    names = ("status", "motion", "tamper", "event", "objects", "mask", "snapshot", "stats")
+    names = ("status", "problem", "motion", "tamper", "event", "objects", "mask", "snapshot", "stats")
     names += ("detection/state", "sensitivity/state", "zones/state", "lines/state")
     names += ("ha/alarm", "ha/count", "ha/image", "ha/foreground")
     topics = {f"stillwatch/pi/door/{name}" for name in names}
@@ -154,6 +154,7 @@ def test_pycocotools_and_the_example_subscriber_decode_the_masks_that_are_sent(m
         "stats": "Stats",
         "alarm": "Alarm",
         "outbox": "OutboxHealth",
+        "problem": "Problems",
     }
     for topic, kind in kinds.items():
         for payload in subscriber.wait_for(topic):

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.archives import DAMAGE
-from agent.config import CameraSettings, DetectionSettings
+from agent.config import CameraSettings, DetectionSettings, MqttSettings
 from agent.config.overrides import Overrides
 from agent.errors import UserError
 from agent.mqtt.clock import Moment
@@ -99,7 +99,7 @@ def outbox_file():
         outbox = Outbox(Path(folder), 10**6, {"door": "before"})
         outbox.put(DOOR.event, b'{"event_type":"start","id":"a","seq":0,"time":"2027-01-02T10:15:04.120Z"}')
         outbox.put(DOOR.snapshot, b"picture")
-        RetainedStates(outbox).lay_out(Layout({DOOR.motion: "OFF"}, {}))
+        RetainedStates(outbox).lay_out(Layout({DOOR.motion: "OFF"}, {}), DeviceTopics("stillwatch", "pi"))
         outbox.close()
         return Path(folder, "outbox.sqlite").read_bytes()
 
@@ -143,7 +143,7 @@ def test_any_parts_model(content):
 def test_any_stored_commands(content):
     with TemporaryDirectory() as folder:
         Path(folder, "commands.json").write_bytes(content)
-        camera = Overrides({"door": CameraSettings(source="a")}, Path(folder)).cameras()["door"]
+        camera = Overrides({"door": CameraSettings(source="a")}, Path(folder), MqttSettings()).cameras()["door"]
     assert CameraSettings(**dict(camera)) == camera
 
 
@@ -165,7 +165,7 @@ def test_any_outbox(damage, privacy):
             with closing(sqlite3.connect(path)) as link, link:
                 link.execute("UPDATE {} = {}".format(*damage))
         with closing(Outbox(Path(folder), 10**6, {"door": privacy})) as outbox:
-            RetainedStates(outbox).lay_out(Layout({}, {}))
+            RetainedStates(outbox).lay_out(Layout({}, {}), DeviceTopics("stillwatch", "pi"))
             outbox.put(DOOR.event, b'{"event_type":"tamper","id":"new"}')
             sent = []
             while letter := outbox.first(Delivery.EVENT):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from agent.config import MqttSettings
 from agent.mqtt.reporter import CameraReporter
 from agent.mqtt.topics import CameraTopics, DeviceTopics
 
@@ -15,7 +16,9 @@ def report(bright_pipeline):
     def play(frames, **settings):
         sent = defaultdict(list)
         topics = CameraTopics(DeviceTopics("stillwatch", "pi"), "door")
-        reporter = CameraReporter(lambda topic, body: sent[topic.name.split("/")[-1]].append(body), topics, 0.2)
+        reporter = CameraReporter(
+            lambda topic, body: sent[topic.name.split("/")[-1]].append(body), topics, MqttSettings(home_assistant=False)
+        )
         pipeline = bright_pipeline(min_duration=0, off_delay=1, **settings)
         for frame in frames:
             reporter.observation(pipeline.process(frame))

@@ -1,3 +1,4 @@
+import os
 import time
 from dataclasses import replace
 
@@ -108,12 +109,12 @@ def test_only_the_checkpoints_of_removed_cameras_are_deleted(tmp_path, learned):
 
 def test_a_day_brings_one_write_an_hour(tmp_path, monkeypatch):
     now, writes = 0, []
-    monkeypatch.setattr(module.os, "fsync", writes.append)
+    monkeypatch.setattr(os, "fsync", writes.append)
     pipeline, checkpoints = begin(tmp_path, clock=lambda: now)
     pipeline.process(FRAMES[0])
     for now in range(0, 86400, 60):  # noqa: B007
         checkpoints.offer(pipeline)
-        checkpoints._wait()
+        checkpoints._writer.flush()
     assert len(writes) == 24
 
 

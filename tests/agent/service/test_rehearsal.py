@@ -9,11 +9,11 @@ import sys, threading
 from numba.core.dispatcher import Dispatcher
 from agent.config import CameraSettings
 from agent.pipeline import Pipeline
-from agent.service.rehearsal import colour_frame, rehearse
+from agent.service.rehearsal import guessed_frame, rehearse
 from agent.sources.camera import open_camera
 
 camera = CameraSettings(source=sys.argv[1])
-rehearse([(camera, colour_frame(camera))], threading.Event())
+rehearse([(camera, guessed_frame(camera))], threading.Event())
 assert "scipy.linalg" not in sys.modules
 
 def refuse(kernel, signature):

@@ -71,7 +71,7 @@ def latest(heard, ending):
     return json.loads(heard.wait_for(ending)[-1])
 
 
-def test_a_zone_holds_across_restarts_until_the_file_changes_its_zones(agent):
+def test_a_zone_holds_across_restarts_until_the_file_changes_that_zone(agent):
     with agent() as heard:
         assert latest(heard, "zones/state") == {}
         heard.send("zones", json.dumps({"set": LEFT}))
@@ -83,9 +83,11 @@ def test_a_zone_holds_across_restarts_until_the_file_changes_its_zones(agent):
         assert latest(heard, "zones/state") == {"set": LEFT}
         heard.wait_for("zone/set", b"ON")
     with agent(zones={"top": TOP}) as heard:
-        assert (latest(heard, "zones/state"), latest(heard, "sensitivity/state")) == ({"top": TOP}, 0.75)
-        assert heard.payloads("zone/set") == [b""]
-        assert latest(heard, "config")["components"]["zone_set"] == {"platform": "binary_sensor"}
+        assert latest(heard, "zones/state") == {"set": LEFT, "top": TOP}
+    with agent(zones={"set": TOP}) as heard:
+        assert (latest(heard, "zones/state"), latest(heard, "sensitivity/state")) == ({"set": TOP}, 0.75)
+        assert heard.payloads("zone/top") == [b""]
+        assert latest(heard, "config")["components"]["zone_top"] == {"platform": "binary_sensor"}
     with agent() as heard:
         assert latest(heard, "zones/state") == {}
 

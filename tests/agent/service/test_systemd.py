@@ -5,8 +5,10 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 import uuid
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -105,15 +107,26 @@ def test_a_reload_takes_good_settings_and_keeps_the_old_ones_for_bad(service, sy
     assert "door; the new settings were refused" in reload("yard", source="absent.mp4")
     assert subscriber.payloads("door/status")[-1] == b"online"
     assert b"offline" not in subscriber.payloads("available")
-    assert "Watching door\n" in reload("yard", "username = 'me'\npassword_file = 'absent'")
+    assert "door; the new settings were refused" in reload("yard", "username = 'me'\npassword_file = 'absent'")
     assert "Watching yard\n" in reload("yard")
     subscriber.wait_for("yard/status", b"online")
 
 
+def idle_worker(**fields):
+    camera = SimpleNamespace(stop=threading.Event())
+    usual = {
+        "has_ended": False,
+        "failure": None,
+        "abandoned_reads": 0,
+        "stalled_for": lambda: 0,
+        "problems": lambda: None,
+    }
+    return SimpleNamespace(camera=camera, **usual | fields)
+
+
 def test_reads_that_hang_for_good_end_the_daemon():
-    worker = SimpleNamespace(run=None, abandoned_reads=7, stalled_for=lambda: 0)
-    threads = SimpleNamespace(submit=lambda _: SimpleNamespace(done=lambda: False))
-    supervisor = Supervisor({"door": worker}, threads, Notifier(), SimpleNamespace(is_alive=True))
+    worker = idle_worker(abandoned_reads=7)
+    supervisor = Supervisor({"door": worker}, Notifier(), SimpleNamespace(is_alive=True), lambda: None)
     assert supervisor.look()
     worker.abandoned_reads += 1
     with pytest.raises(UserError, match="door"):
@@ -124,15 +137,29 @@ def test_reads_that_hang_for_good_end_the_daemon():
 @pytest.mark.parametrize("part", ["dispatcher.Dispatcher._await_job", "publisher.Publisher._stay_connected"])
 def test_a_dead_thread_of_the_publisher_ends_the_daemon(address, monkeypatch, wait_until, part):
     monkeypatch.setattr("agent.mqtt.publisher.FLUSH_SECONDS", 0.1)
-    worker = SimpleNamespace(run=None, abandoned_reads=0, stalled_for=lambda: 0)
-    threads = SimpleNamespace(submit=lambda _: SimpleNamespace(done=lambda: False))
     with Publisher(address, DeviceTopics("stillwatch", "test")) as publisher:
-        assert Supervisor({"door": worker}, threads, Notifier(), publisher).look()
+        assert Supervisor({"door": idle_worker()}, Notifier(), publisher, lambda: None).look()
     monkeypatch.setattr(f"agent.mqtt.{part}", lambda *_: 1 / 0)
     with Publisher(address, DeviceTopics("stillwatch", "test")) as publisher:
         wait_until(lambda: not publisher.is_alive)
         with pytest.raises(UserError, match="publisher"):
-            Supervisor({"door": worker}, threads, Notifier(), publisher).look()
+            Supervisor({"door": idle_worker()}, Notifier(), publisher, lambda: None).look()
+
+
+def test_a_reload_during_the_imports_does_not_kill_the_daemon(service, systemd, wait_until):
+    def has_begun():
+        """Whether SIGHUP is blocked or caught, which the interpreter's own start does not do."""
+        fields = dict(
+            line.split(":", 1) for line in Path(f"/proc/{service.process.pid}/status").read_text().splitlines()
+        )
+        return (int(fields["SigBlk"], 16) | int(fields["SigCgt"], 16)) & 1
+
+    script = "import sys, agent.cli; print(*sys.modules)"
+    assert "typer" not in subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    wait_until(has_begun)
+    service.process.send_signal(signal.SIGHUP)
+    systemd("RELOADING=1")
+    assert service.process.poll() is None
 
 
 def test_each_device_of_a_user_has_its_own_state(monkeypatch, tmp_path):
