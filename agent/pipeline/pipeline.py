@@ -22,7 +22,8 @@ from agent.pipeline.scaling import fit_within, in_layout_of, shrink
 from agent.pipeline.zones import Zones
 from agent.sources import Frame, Size
 from algorithms.arrays import Array, Image, Mask
-from algorithms.background import BackgroundModel, Segmenter, State
+from algorithms.background import BackgroundModel, Diagnostics, Segmenter, State
+from algorithms.darkness import Beams
 from algorithms.errors import ModelError
 from algorithms.objects.tracking import Track, Tracker
 from algorithms.tamper import TamperDetector
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from agent.pipeline.poses import Poses, PoseSearch
 
 _NO_SIZE = (1, 1)
+_RELIT = 0.01  # The model's correction for light, from which it may have taken a torch for a change of light.
 
 
 class Pipeline:
@@ -64,6 +66,7 @@ class Pipeline:
         self._admission, self._zones, self._lines = Admission(), Zones(), Lines()
         self._tamper = TamperDetector()
         self._tamper_cause: str | None = None
+        self._beams: Beams | None = None
         self._source_size: Size | None = None
         self._size = _NO_SIZE
         self._tracker: Tracker | None = None
@@ -91,11 +94,13 @@ class Pipeline:
             _require_start_from(self._model, self.settings.model)
         self._empty_scene = empty_scene
 
-    def find_poses_with(self, search: "PoseSearch") -> None:
-        """Add poses to the objects and events. The settings alone do not, since a pipeline reads no file."""
-        from agent.pipeline.poses import Poses
+    def find_poses_with(self, search: "PoseSearch | None") -> None:
+        """Add poses to the objects and events, or stop. The settings alone do not, since a pipeline reads no file."""
+        self._poses = None
+        if search is not None:
+            from agent.pipeline.poses import Poses
 
-        self._poses = Poses(search)
+            self._poses = Poses(search)
 
     def process(self, frame: Frame, time: datetime | None = None) -> Observation:
         """Take the next frame. `time` only labels the messages: durations come from `frame.t`."""
@@ -109,8 +114,7 @@ class Pipeline:
         elif self._is_model_stale:
             cast(BackgroundModel, self._model).start_from(image)
         self._is_model_stale = False
-        mask = self._blanking.clear(self._model.apply(image, t))
-        diagnostics = getattr(self._model, "diagnostics", None)
+        mask, diagnostics = self._segment(t, image)
         # Unusable frames count here, since a covered lens gives nothing else.
         transitions = self._check_view(t, image)
         confirmed = tracker.update(t, image, mask, diagnostics)
@@ -220,7 +224,7 @@ class Pipeline:
         self._forget_tracks()
         earlier = self._tracker
         self._source_size, self._size = source_size, self.working_size(*source_size)
-        self._blanking = Blanking(settings, self._size)
+        self._blanking, self._beams = Blanking(settings, self._size), None
         self._tracker = self._new_tracker(self._size, settings.min_duration, settings.min_area, settings.sensitivity)
         if earlier is not None:
             self._suppressed_earlier += earlier.suppressed
@@ -253,6 +257,19 @@ class Pipeline:
         if (tracker := self._tracker) is not None:
             tracker.min_duration, tracker.min_area = settings.min_duration, settings.min_area
             tracker.sensitivity = settings.sensitivity
+
+    def _segment(self, t: float, image: Image) -> tuple[Mask, Diagnostics | None]:
+        """Light that moves is no object by day. In the dark it may be all that shows of someone."""
+        mask = self._model.apply(image, t)
+        diagnostics = getattr(self._model, "diagnostics", None)
+        if self.states.dark and isinstance(diagnostics, Diagnostics):
+            beams = self._beams = self._beams or Beams(t, image)
+            beams.learn(t, image)
+            if diagnostics.relit > _RELIT and (lit := beams.find(image)) is not None:
+                mask, diagnostics = mask | lit, replace(diagnostics, relit=0.0)
+        else:
+            self._beams = None
+        return self._blanking.clear(mask), diagnostics
 
     def _follow(self, frame: Frame, mask: Mask, confirmed: Sequence[Track]) -> list[Transition]:
         t = frame.t
