@@ -46,17 +46,17 @@ def score_background(picture: Image, truth: Image) -> BackgroundScore:
         raise ModelError("cannot score a picture that holds NaN or infinity")
     scale = _WHITE / white_level(truth)
     found, true = (each.astype(np.float64) * scale for each in (picture, truth))
-    found_grey, true_grey = (np.rint(grey(each)).astype(np.float64) for each in (found, true))
-    error = np.abs(found_grey - true_grey)
+    found_grey, true_grey = (grey(each).astype(np.float64) for each in (found, true))
+    error = np.floor(np.abs(found_grey - true_grey) + 0.5)  # SBI rounds the difference, but not for PSNR.
     wrong = (error > _ERROR_LEVELS).astype(np.uint8)
     clustered = cv2.erode(wrong, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
     return BackgroundScore(
         age=float(error.mean()),
         peps=100 * float(wrong.mean()),
         pceps=100 * float(np.count_nonzero(clustered) / clustered.size),
-        psnr=_psnr(error),
+        psnr=_psnr(found_grey - true_grey),
         ms_ssim=_ms_ssim(found_grey, true_grey),
-        cqm=_cqm(found - true) if truth.shape[2:] == (3,) else None,
+        cqm=_cqm(found, true) if truth.shape[2:] == (3,) else None,
     )
 
 
@@ -72,10 +72,17 @@ def _psnr(error: Array) -> float:
     return 10 * math.log10(_WHITE**2 / power) if power else math.inf
 
 
-def _cqm(error: Array) -> float:
-    """Yalman and Ertürk (2013): a weighted mean of the PSNRs of Y = (R + 2G + B) / 4, U = R - G and V = B - G."""
-    blue, green, red = np.moveaxis(error, -1, 0)
-    return _RODS * _psnr((red + 2 * green + blue) / 4) + _CONES * (_psnr(red - green) + _psnr(blue - green)) / 2
+def _cqm(found: Array, true: Array) -> float:
+    """Yalman and Ertürk (2013): a weighted mean of the PSNRs of Y, U and V."""
+    y, u, v = map(_psnr, _yuv(found) - _yuv(true))
+    return _RODS * y + _CONES * (u + v) / 2
+
+
+def _yuv(image: Array) -> Array:
+    """The reversible transform as SBI's scripts have it, with Y floored and no U or V below 0."""
+    blue, green, red = np.moveaxis(image, -1, 0)
+    planes: Array = np.maximum([(red + 2 * green + blue) // 4, red - green, blue - green], 0)
+    return planes
 
 
 def _ms_ssim(first: Array, second: Array) -> float | None:

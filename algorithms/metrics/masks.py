@@ -6,7 +6,7 @@ import numpy as np
 
 from algorithms.arrays import Array
 
-# CDnet's labels. Shadow counts as background, and the two values between it and foreground are not scored.
+# CDnet's labels. Shadow counts as background, and what is unknown is not scored.
 STATIC, SHADOW, OUTSIDE_ROI, UNKNOWN, FOREGROUND = 0, 50, 85, 170, 255
 
 
@@ -21,11 +21,15 @@ class Confusion:
 
     @classmethod
     def of(cls, mask: Array, truth: Array, roi: Array | None = None) -> "Confusion":
-        """Count a mask (non-zero is foreground) against CDnet labels, where `roi` is non-zero. All are (H, W)."""
+        """Count a mask (non-zero is foreground) against CDnet labels, where `roi` is non-zero. All are (H, W).
+
+        As in CDnet's comparator, `roi` overrules the label for what is outside it, which then counts as background.
+        """
         for name, array in (("mask", mask), ("region of interest", roi)):
             if array is not None and array.shape != truth.shape:
                 raise ValueError(f"the {name} is {array.shape}, but the ground truth is {truth.shape}")
-        positive, negative = (truth, ~truth) if truth.dtype == bool else (truth == FOREGROUND, truth <= SHADOW)
+        background = SHADOW if roi is None else OUTSIDE_ROI
+        positive, negative = (truth, ~truth) if truth.dtype == bool else (truth == FOREGROUND, truth <= background)
         if roi is not None:
             scored = roi != 0
             positive, negative = positive & scored, negative & scored

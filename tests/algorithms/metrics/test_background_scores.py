@@ -23,10 +23,13 @@ def test_a_wrong_square_is_scored_as_by_hand():
 
 def test_colour_is_scored_as_by_hand():
     truth = np.full((4, 4, 3), 100, np.uint8)
-    score = score_background(truth + np.array([4, 8, 20], np.uint8), truth)
-    y, u, v = (20 * math.log10(255 / error) for error in (10, 12, 4))
-    assert score.age == 11
+    truth[..., 0] = 103
+    score = score_background(truth + np.array([0, 8, 19], np.uint8), truth)
+    # Y goes from 100.75 to 109.5, each floored. V goes from 3 to -5, which counts as 0.
+    y, u, v = (20 * math.log10(255 / error) for error in (9, 11, 3))
     assert score.cqm == pytest.approx(0.9449 * y + 0.0551 * (u + v) / 2)
+    # The greys are 100.342 and 110.719, which would differ by 11 if each were rounded.
+    assert (score.age, score.psnr) == (10, pytest.approx(20 * math.log10(255 / 10.377), abs=1e-4))
 
 
 @pytest.mark.parametrize(("shape", "side"), [((181, 203), 11), ((136, 200), 8)])

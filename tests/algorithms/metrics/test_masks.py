@@ -12,9 +12,11 @@ def test_counts_agree_with_a_pixel_by_pixel_tally(seed):
     mask, roi = rng.choice(np.uint8([0, 255]), (2, 9, 13))
     truth = rng.choice(np.uint8([0, 50, 85, 170, 255]), (9, 13))
     kinds = {(255, 255): "tp", (255, 0): "fp", (255, 50): "fp", (0, 255): "fn", (0, 0): "tn", (0, 50): "tn"}
+    kinds |= {(255, 85): "fp", (0, 85): "tn"}
     pairs = zip(mask[roi > 0], truth[roi > 0], strict=True)
     assert Confusion.of(mask, truth, roi) == Confusion(**Counter(kinds[pair] for pair in pairs if pair in kinds))
-    assert Confusion.of(mask, truth, roi) + Confusion.of(mask, truth, ~roi) == Confusion.of(mask, truth)
+    assert Confusion.of(mask, truth, roi) + Confusion.of(mask, truth, ~roi) == Confusion.of(mask, truth, roi | ~roi)
+    assert Confusion.of(mask, truth) == Confusion.of(mask, truth, truth != 85)
 
 
 def test_the_seven_measures_of_a_worked_example():
