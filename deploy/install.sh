@@ -59,12 +59,24 @@ prepare_system() {
     fi
     id stillwatch &>/dev/null ||
         useradd --system --user-group --groups video --home-dir "$state" --shell /usr/sbin/nologin stillwatch
+    # A Jetson's camera needs this group too. The unit cannot name it, since it would not start where there is none.
+    if getent group render >/dev/null; then usermod --append --groups render stillwatch; fi
 }
 
 compile_kernels() {
     local as_service=(runuser -u stillwatch --)
     [[ -z $root ]] || as_service=()
     (cd / && "${as_service[@]}" env NUMBA_CACHE_DIR="$cache/kernels" "$release/bin/stillwatch" compile --config "$1")
+}
+
+# Run as the service's user, the command finds the service's kernels. Nobody else may leave files among them.
+install_launcher() {
+    install -m 755 /dev/stdin "$launcher" <<END
+#!/usr/bin/env bash
+cache=${cache@Q}
+[[ ! -O \$cache ]] || export NUMBA_CACHE_DIR=\${NUMBA_CACHE_DIR:-\$cache/kernels} XDG_CACHE_HOME=\$cache
+exec ${program@Q}/current/bin/stillwatch "\$@"
+END
 }
 
 # All that can fail happens beside the running version, which one rename then replaces.
@@ -86,8 +98,11 @@ install_service() {
     on_system chown stillwatch: "$cache"
 
     echo "Installing into $release"
-    "$python" -m venv "$release"
-    "$release/bin/pip" install --quiet --no-cache-dir --disable-pip-version-check "$checkout"
+    # /tmp may be in memory, and smaller than the wheels.
+    mkdir "$release/tmp"
+    TMPDIR=$release/tmp "$python" -m venv "$release"
+    TMPDIR=$release/tmp "$release/bin/pip" install --quiet --no-cache-dir --disable-pip-version-check "$checkout"
+    rm -rf "$release/tmp"
     echo "Compiling the kernels, which may take minutes on a small board"
     compile_kernels "$config/settings.new"
 
@@ -101,7 +116,7 @@ install_service() {
     install -m 644 "$checkout/deploy/settings.toml" "$config/settings.example.toml"
     ln -sfn "${release##*/}" "$program/next"
     mv -T "$program/next" "$program/current"
-    ln -sfn "$program/current/bin/stillwatch" "$launcher"
+    install_launcher
     install -m 644 "$checkout/systemd/stillwatch.service" "$unit"
     [[ ! -e $root/etc/nv_tegra_release ]] || install -D -m 644 "$checkout/systemd/jetson.conf" "$unit.d/jetson.conf"
     find "$program" -maxdepth 1 -name 'release-*' ! -name "${release##*/}" -exec rm -rf {} +

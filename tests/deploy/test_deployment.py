@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 import subprocess
@@ -20,6 +21,8 @@ needs_systemd = pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="
 PYTHON = """#!/bin/sh
 case "$*" in
 -m\\ venv*) mkdir "$3/bin"; touch "$3/pyvenv.cfg"; for name in pip python stillwatch; do cp "$0" "$3/bin/$name"; done ;;
+install*) test -d "$TMPDIR" && echo "$TMPDIR" > "$0.tmpdir" ;;
+check*) echo "$NUMBA_CACHE_DIR" "$2" ;;
 compile*) ! grep -q wrong "$3" ;;
 esac
 """
@@ -74,13 +77,18 @@ def test_install_upgrade_failed_upgrade_removal_and_purge(tmp_path):
         return subprocess.run(command, capture_output=True, check=False).returncode
 
     assert (run(), settings.read_text(), settings.stat().st_mode & 0o777) == (0, EXAMPLE, 0o640)
-    first = current.resolve()
+    first, launcher = current.resolve(), root / "usr/local/bin/stillwatch"
+    launcher.unlink()
+    launcher.symlink_to(current / "bin/stillwatch")  # An upgrade must replace a link, and not write through it.
     settings.write_text("mine")
     (tmp_path / "bad.toml").write_text("wrong")
     assert run("--settings", tmp_path / "bad.toml") != 0
     assert (current.resolve(), settings.read_text()) == (first, "mine")
     assert (run(), settings.read_text()) == (0, "mine")
     assert list(root.glob("opt/stillwatch/release-*")) == [current.resolve()] != [first]
-    assert (root / "usr/local/bin/stillwatch").exists()
+    scratch = Path((current / "bin/pip.tmpdir").read_text().strip())
+    assert (scratch.parent, scratch.exists()) == (current.resolve(), False)
+    printed = subprocess.check_output([launcher, "check", "a b"], env={"PATH": os.defpath}, text=True)
+    assert printed == f"{root}/var/cache/stillwatch/kernels a b\n"
     assert (run("--remove"), current.parent.exists(), settings.read_text()) == (0, False, "mine")
     assert (run("--purge"), [path for path in root.rglob("*") if not path.is_dir()]) == (0, [])
