@@ -67,7 +67,7 @@ class NetworkStream(_Demuxed):
         if _ANSWERS_SHA_256 or not self._address.login:
             return self._address.refusal
         return (
-            f"either {self._address.refusal}, or it wants a SHA-256 digest, which takes PyAV 19 and Python 3.12; "
+            f"either {self._address.refusal}, or it wants a SHA-256 digest, which takes PyAV 19; "
             "if the password is right, set the camera's digest to MD5"
         )
 

@@ -1,10 +1,14 @@
 import base64
+import hashlib
+import http.client
 import itertools
 import logging
 import signal
+import socketserver
 import ssl
 import string
 import subprocess
+import threading
 import time
 from contextlib import closing
 from pathlib import Path
@@ -156,6 +160,28 @@ def test_a_long_rtsp_password_works_or_its_length_is_blamed(rtsp, tmp_path, pass
     except UserError as cause:
         outcome = str(cause)
     assert outcome == (160, 120) or (len(password) > 127 and "shorter password" in outcome)
+
+
+class Sha256Login(socketserver.StreamRequestHandler):
+    """An RTSP server with no stream, which says so only to one who has logged in."""
+
+    def handle(self):
+        def hashed(*parts):
+            return hashlib.sha256(":".join(parts).encode()).hexdigest()
+
+        while line := self.rfile.readline().decode():
+            (method, url, _), headers = line.split(), http.client.parse_headers(self.rfile)
+            is_right = hashed(hashed("admin:cam:s3cret"), "n", hashed(method, url)) in headers.get("Authorization", "")
+            status = "404 Not Found" if is_right else "401 Unauthorized"
+            challenge = 'WWW-Authenticate: Digest realm="cam", nonce="n", algorithm="SHA-256"'
+            self.wfile.write(f"RTSP/1.0 {status}\r\nCSeq: {headers['CSeq']}\r\n{challenge}\r\n\r\n".encode())
+
+
+def test_a_sha_256_digest_is_answered_or_named_as_a_cause():
+    with socketserver.TCPServer(("127.0.0.1", 0), Sha256Login) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        with pytest.raises(UserError, match=r"404|set the camera's digest to MD5"):
+            first_size(RtspCamera, f"rtsp://admin:s3cret@127.0.0.1:{server.server_address[1]}/a")
 
 
 def certify(path, name, *more):
