@@ -1,14 +1,11 @@
 """Where a camera's frames come from, and which way up they are."""
 
-import logging
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
 from agent.config.detection import DetectionSettings
 from agent.config.table import Table
-
-logger = logging.getLogger(__name__)
 
 MAX_STACK = 7
 
@@ -75,21 +72,18 @@ class CameraSettings(SourceSettings, DetectionSettings):
         default=(), description="Further sources, whose bands follow those of `source`."
     )
 
+    @property
+    def is_tied_to_view(self) -> bool:
+        """Whether another view would uncover what is private, misalign the stack, or differ from `background`."""
+        return bool(self.privacy or self.stack or self.background)
+
     def with_view(self, default: View | None = None) -> "CameraSettings":
         """With `default` for each Pi or Jetson source that leaves out `view`.
 
-        Without one it is the full view, unless there are privacy regions. They may have been drawn on the cropped view,
-        and would then no longer cover what they hide.
+        Without one it is the full view, unless the settings are tied to a view, which may be the cropped one.
         """
-        lacking = [layer for layer in (self, *self.stack) if layer.lacks_view]
-        if not lacking:
+        if not any(layer.lacks_view for layer in (self, *self.stack)):
             return self
-        if default is None and self.privacy:
-            logger.warning(
-                "%s shows only the middle of its sensor, so that its privacy regions stay in place. To see all of it, "
-                'set view = "full" and redraw the regions; to keep this view, set view = "cropped"',
-                ", ".join(layer.source for layer in lacking),
-            )
-        filled = {"view": default or ("cropped" if self.privacy else "full")}
+        filled = {"view": default or ("cropped" if self.is_tied_to_view else "full")}
         stack = tuple(layer.model_copy(update=filled) if layer.lacks_view else layer for layer in self.stack)
         return self.model_copy(update={"stack": stack, **(filled if self.lacks_view else {})})

@@ -44,14 +44,20 @@ class LastRun(BaseModel):
 
     def with_views(self, settings: Settings) -> Settings:
         """Privacy regions that are added to a camera with the full view were drawn on that view, so it stays."""
-        cameras = {
-            name: camera.with_view("full") if not camera.privacy or self._had_full_view(camera) else camera
-            for name, camera in settings.cameras.items()
-        }
+        cameras = {}
+        for name, camera in settings.cameras.items():
+            cameras[name] = camera.with_view("full" if self._had_full_view(camera) else None)
+            if cameras[name] != camera.with_view("full"):
+                logger.warning(
+                    "%s shows only the middle of its sensor, so that its privacy regions, stack or background still fit. "
+                    'To see all of it, set view = "full" and make those anew; to keep this view, set view = "cropped"',
+                    name,
+                )
         return settings.model_copy(update={"cameras": cameras})
 
     def after(self, settings: Settings) -> "LastRun":
-        cameras = [camera.with_view() for camera in settings.cameras.values()]
+        """`settings` have their views."""
+        cameras = settings.cameras.values()
         views = {each.source: each.view for camera in cameras for each in (camera, *camera.stack) if each.view}
         return LastRun(fingerprint=_fingerprint(settings), views=self.views | views)
 

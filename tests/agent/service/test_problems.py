@@ -106,7 +106,7 @@ def test_a_renamed_device_keeps_its_state_but_takes_no_others():
 
 
 @pytest.mark.parametrize(("before", "view"), [(None, "cropped"), ({}, "full"), ({"view": "cropped"}, "cropped")])
-def test_privacy_regions_keep_the_view_that_they_were_drawn_on(before, view):
-    last_run = LastRun() if before is None else LastRun().after(settings(**before))
+def test_privacy_regions_keep_the_view_that_they_were_drawn_on(before, view, caplog):
+    last_run = LastRun() if before is None else LastRun().after(LastRun().with_views(settings(**before)))
     camera = last_run.with_views(settings(privacy={"window": CORNER})).cameras["door"]
-    assert camera.with_view().view == view
+    assert (camera.view, 'set view = "full"' in caplog.text) == (view, view == "cropped")

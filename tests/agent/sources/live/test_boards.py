@@ -98,14 +98,11 @@ def test_a_camera_whose_modes_are_unknown_is_not_run_in_some_other_view(run, tmp
 
 
 @pytest.mark.parametrize("spec", ["picamera:1", "jetson:"])
-def test_privacy_regions_keep_the_view_that_they_were_drawn_on(run, caplog, spec):
+def test_privacy_regions_keep_the_view_that_they_were_drawn_on(run, spec):
     asked, size = run(spec, privacy=WINDOW)
     assert ("mode" in asked, "--roi" in asked, size) == (False, False, (640, 480))
-    assert 'set view = "full" and redraw' in caplog.text
-    caplog.clear()
     assert "mode" in run(spec, privacy=WINDOW, view="full")[0]
     assert "mode" not in run(spec, privacy=WINDOW, view="cropped")[0]
-    assert "redraw" not in caplog.text
 
 
 def test_the_view_is_filled_in_for_boards_alone():
