@@ -48,14 +48,14 @@ class DecodedSource(LiveSource):
 
     def _packets(self, container: InputContainer, stream: VideoStream) -> Generator[_Packet, None, None]:
         # These point into the driver's memory, which goes when the camera does, and a raw picture would share it.
+        # No name may hold one either: it would outlive the device in a traceback.
         is_borrowed = "v4l2" in container.format.name
         asked = time.monotonic()
-        for packet in container.demux(stream):
+        for packet in map(_copy, container.demux(stream)) if is_borrowed else container.demux(stream):
             # When a read times out, FFmpeg first hands over what it held back, which would pass for a sign of life.
             if time.monotonic() - asked >= self.timeout:
-                del packet
                 raise UserError(f"no answer for {self.timeout:g} s")
-            yield _copy(packet) if is_borrowed else packet
+            yield packet
             asked = time.monotonic()
 
     def _pictures(self, packets: Iterable[_Packet], decoder: VideoCodecContext, tick: float | None) -> Connection:
@@ -98,9 +98,10 @@ class DecodedSource(LiveSource):
 
 
 def _copy(packet: _Packet) -> _Packet:
-    copy = cast(_Packet, av.Packet(packet.size))
-    if packet.size:
-        copy.update(bytes(packet))
+    # A driver gives a damaged picture as an empty packet, which would tell the decoder that the stream has ended.
+    data = bytes(packet) if packet.size else b"\0"
+    copy = cast(_Packet, av.Packet(len(data)))
+    copy.update(data)
     copy.pts, copy.dts, copy.is_keyframe, copy.is_corrupt = (
         packet.pts,
         packet.dts,

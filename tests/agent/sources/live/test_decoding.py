@@ -120,15 +120,16 @@ def test_what_ffmpeg_hands_over_after_a_timeout_is_no_sign_of_life(monkeypatch):
     assert len(frames) == 4
 
 
-def test_a_picture_does_not_share_a_drivers_buffer():
+def test_a_devices_picture_follows_a_damaged_one_and_does_not_share_the_drivers_buffer():
     with av.open(
         io.BytesIO(ROOM.tobytes()), "r", "rawvideo", {"video_size": "128x96", "pixel_format": "bgr24"}
     ) as file:
         buffer = next(file.demux())
         kind = SimpleNamespace(name="video4linux2,v4l2", flags=0)
-        device = SimpleNamespace(streams=file.streams, format=kind, demux=lambda _: iter([buffer]))
-        (frame,) = Decoded(device, lambda *_: (64, 48)).connect()
+        device = SimpleNamespace(streams=file.streams, format=kind, demux=lambda _: iter([av.Packet(), buffer]))
+        (frame,) = filter(None, Decoded(device, lambda *_: (64, 48)).connect())
         buffer.update(bytes(buffer.size))
+    assert frame.index == 1
     assert np.array_equal(frame.full_image(), ROOM)
 
 
