@@ -137,3 +137,13 @@ def test_a_thermal_band_that_sees_is_not_dark():
     for image in (night, sliver):
         pipeline = Pipeline(DetectionSettings())
         assert not any(pipeline.process(Frame(image, i / 2, i, SIZE)).states.dark for i in range(12))
+
+
+def test_a_cover_ends_the_open_event():
+    pipeline, told = Pipeline(DetectionSettings(off_delay=30)), []
+    for index in range(130):
+        t = index / FPS
+        image = crossed(view(), t, 5) if t < 8 else np.full_like(view(), 70)
+        told += pipeline.process(Frame(image.astype(np.uint8), t, index, SIZE)).events
+    reasons = [(event.event_type, event.reason) for event in told if event.event_type != "update"]
+    assert reasons == [("start", None), ("end", "tamper"), ("tamper", "covered")]
