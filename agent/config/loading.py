@@ -94,7 +94,7 @@ def detection_for(settings: Settings, camera: str | None) -> DetectionSettings:
 
 def revise(settings: DetectionSettings, changes: Mapping[str, object], origin: str) -> DetectionSettings:
     """The detection settings alone, with `changes` checked as a file's would be. A mistake's message names `origin`."""
-    current = {key: getattr(settings, key) for key in DetectionSettings.model_fields}
+    current = {key: getattr(settings, key) for key in settings.model_fields_set & DetectionSettings.model_fields.keys()}
     return _validate(DetectionSettings, current | dict(changes), origin)
 
 

@@ -66,7 +66,12 @@ class Overrides:
         with self._lock:
             self._files[name] = file
             for key, change in self._changes.pop(name, {}).items():
-                self._note(name, key, _merged(change["file"], change["value"], _value_in(file, key)))
+                # The setting itself has not changed if its value comes from a parameter of the model.
+                is_inherited = f",{key}=" in file.model.replace(" ", "") and change["file"] == _value_in(
+                    DetectionSettings(), key
+                )
+                before = _value_in(file, key) if is_inherited else change["file"]
+                self._note(name, key, _merged(before, change["value"], _value_in(file, key)))
 
     def remove(self, name: str) -> None:
         with self._lock:

@@ -10,15 +10,13 @@ from collections.abc import Mapping, Sequence
 
 from agent.batch.methods import is_batch_method
 from agent.config import DetectionSettings
+from agent.config.detection import MODEL_SETTINGS
 from agent.errors import UserError
 from agent.models import build_model, parse_model
 from algorithms.background import Segmenter
 from algorithms.lowrank.registry import solver_function
 
 MAX_MODELS = 256
-
-_ALSO_SETTINGS = ("sensitivity", "hold")
-"""The pipeline sets these on a model, where the settings change them."""
 
 
 def expand_sweep(models: Sequence[str], sweeps: Sequence[str], settings: DetectionSettings) -> list[str]:
@@ -44,7 +42,7 @@ def parameters_of(spec: str, model: Segmenter | None = None) -> dict[str, object
     signature = _signature(spec, model)
     values = {name: known.default for name, known in signature.items() if known.default is not known.empty}
     values |= parse_model(spec)[1]
-    values |= {name: getattr(model, name) for name in _ALSO_SETTINGS if hasattr(model, name)}
+    values |= {name: getattr(model, name) for name in MODEL_SETTINGS if hasattr(model, name)}
     plain: dict[str, object] = json.loads(json.dumps(values, default=_plain, skipkeys=True), parse_constant=str)
     return plain
 
@@ -56,7 +54,7 @@ def _parse_axes(sweeps: Sequence[str], settings: DetectionSettings) -> dict[str,
         values = [value.strip() for value in text.split(",")]
         if not key.isidentifier() or not all(values):
             raise UserError(f"cannot read --sweep {sweep}; write it as in threshold=8,16,32")
-        if key in _ALSO_SETTINGS and getattr(settings, key) != getattr(DetectionSettings(), key):
+        if key in MODEL_SETTINGS and key in settings.model_fields_set:
             raise UserError(f"the settings file fixes '{key}', so a sweep would change nothing; remove it there")
         axes.setdefault(key, []).extend(f"{key}={value}" for value in values)
     return axes

@@ -92,6 +92,10 @@ class Clip(Source):
             raise UserError(
                 f"{self._path} names a model that is a program; if you trust it, add --model {stored.model!r}"
             )
+        if model or self.header.orientation is None:
+            # A header spells out the defaults, which must give way to the parameters of a model. Those without an
+            # orientation are from a release in which they always did.
+            stored = DetectionSettings(**stored.model_dump(exclude_defaults=True))
         chosen = settings or stored
         changes = {"max_pixels": stored.max_pixels, "model": model or chosen.model}
         pipeline = Pipeline(revise(chosen, changes, str(self._path)), self.header.camera)

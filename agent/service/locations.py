@@ -49,7 +49,7 @@ class LastRun(BaseModel):
             cameras[name] = camera.with_view("full" if self._had_full_view(camera) else None)
             if cameras[name] != camera.with_view("full"):
                 logger.warning(
-                    "%s shows only the middle of its sensor, so that its privacy regions, stack or background still fit. "
+                    "%s shows only the middle of its sensor, so that its privacy regions, stack or background fit. "
                     'To see all of it, set view = "full" and make those anew; to keep this view, set view = "cropped"',
                     name,
                 )

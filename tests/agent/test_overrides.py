@@ -90,3 +90,9 @@ def test_a_damaged_store_is_set_aside_and_not_written_over(tmp_path):
     overrides.set("door", "sensitivity", 0.7)
     overrides.save()
     assert (tmp_path / "commands.damaged").read_text() == "{"
+
+
+def test_a_stored_sensitivity_wins_over_the_models_parameter(tmp_path):
+    (tmp_path / FILE_NAME).write_text(stored(sensitivity={"value": 0.7, "file": 0.5}))
+    cameras = {"door": CameraSettings(source="a", model="adaptive,sensitivity=0.9")}
+    assert Overrides(cameras, tmp_path, MqttSettings()).camera("door").sensitivity == 0.7
