@@ -4,8 +4,7 @@ import json
 import subprocess
 import threading
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -17,7 +16,9 @@ import pytest
 from agent.config import CameraSettings, MqttSettings
 from agent.mqtt.embedded import LOOPBACK, free_port
 from agent.mqtt.topics import CameraTopics, DeviceTopics
-from agent.service import worker
+from agent.service.camera import Camera
+from agent.service.preparation import Plan, Prepared
+from agent.service.worker import Worker
 from agent.sources.camera import open_camera
 from agent.sources.live import reader
 
@@ -138,6 +139,12 @@ class Watched:
     def publish(self, topic, payload):
         self.sent[topic.name.rpartition("/")[2]].append(payload)
 
+    def recall(self, _key):
+        return None
+
+    def remember(self, _key, _text):
+        pass
+
     def events(self):
         return [
             (event["event_type"], event["reason"])
@@ -155,6 +162,12 @@ def _quick_retries(monkeypatch):
     monkeypatch.setattr(reader, "LAST_RETRY_SECONDS", 0.2)
 
 
+def _end(worker):
+    worker.stop()
+    assert worker.join(30)
+    assert worker.failure is None
+
+
 @pytest.fixture
 def watch(bright_pipeline, monkeypatch, tmp_path):
     """Runs a worker on a source, with a model for which whatever is bright is an object."""
@@ -162,14 +175,15 @@ def watch(bright_pipeline, monkeypatch, tmp_path):
     with ExitStack() as stack:
 
         def start(source, opener=open_camera, **given):
-            settings, stop = CameraSettings(source=source, **{"timeout": 1.0} | given), threading.Event()
-            camera = stack.enter_context(closing(worker.Camera("door", settings, stop, opener, tmp_path / "state")))
-            camera.pipeline = bright_pipeline(off_delay=600.0, privacy=settings.privacy)
+            settings = CameraSettings(source=source, **{"timeout": 1.0, "off_delay": 600.0, "tamper": False} | given)
+            pipeline = bright_pipeline(off_delay=settings.off_delay, privacy=settings.privacy)
+            prepared = Prepared(Plan.read(settings), opener(settings, pipeline.working_size))
+            camera = Camera("door", settings, prepared, tmp_path / "state")
+            camera.pipeline = pipeline
             watched, topics = Watched(), CameraTopics(DeviceTopics("stillwatch", "test"), "door")
-            watched.worker = worker.Worker(camera, watched, topics, MqttSettings(stats_interval=0.1))
-            watched.running = stack.enter_context(ThreadPoolExecutor(1)).submit(watched.worker.run)
-            stack.callback(watched.running.result)
-            stack.callback(stop.set)
+            watched.worker = Worker(camera, watched, topics, MqttSettings(stats_interval=0.1))
+            watched.worker.start()
+            stack.callback(_end, watched.worker)
             return watched
 
         yield start

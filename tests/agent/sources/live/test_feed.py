@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from agent.config.cameras import SourceSettings
+from agent.config.cameras import CameraSettings, SourceSettings
 from agent.errors import UserError
 from agent.sources import Frame
 from agent.sources.live import reader
@@ -118,14 +118,14 @@ def test_a_stack_pairs_by_capture_time_and_not_by_arrival(monkeypatch):
         assert frame.image[0, 0].tolist() == [16, 16]
 
 
-def test_actions_run_while_the_camera_is_absent_and_a_refused_one_does_no_harm(watch, wait_until):
+def test_actions_run_while_the_camera_is_absent(watch, wait_until):
     door = watch("-", lambda *_: connected(Scripted(timeout=0.2)))
     wait_until(lambda: door.sent["status"] == ["offline"])
-    door.worker.submit(lambda pipeline: pipeline.adjust(sensitivity=7))
-    door.worker.submit(lambda pipeline: pipeline.adjust(zones={"path": [[0, 0], [1, 0], [1, 1]]}))
+    zoned = CameraSettings(source="-", zones={"path": [[0, 0], [1, 0], [1, 1]]})
+    door.worker.submit(lambda: door.worker.reconfigure(zoned, is_detecting=True))
     wait_until(lambda: door.sent["path"] == ["OFF"] and door.worker.stalled_for() == 0)
     release = threading.Event()
-    door.worker.submit(lambda _: release.wait())
+    door.worker.submit(release.wait)
     wait_until(lambda: door.worker.stalled_for() > 0.1)
     release.set()
 
@@ -138,7 +138,7 @@ def test_a_missing_device_is_named(feed):
 def test_a_live_camera_carries_on_after_a_bug(watch, wait_until, caplog):
     source = Scripted()
     door = watch("-", lambda *_: connected(source))
-    door.worker.submit(lambda _: 1 / 0)
+    door.worker.submit(lambda: 1 / 0)
     wait_until(lambda: "starting afresh" in caplog.text)
     source.send(1, 2)
     wait_until(lambda: "online" in door.sent["status"])
