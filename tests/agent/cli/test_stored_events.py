@@ -5,6 +5,7 @@ import pytest
 
 from agent.config import DetectionSettings
 from agent.pipeline import Pipeline
+from agent.service.clip import Clip
 from agent.service.event_folder import wait_for_stores
 from agent.service.recorder import Recorder
 from agent.service.store import open_store
@@ -54,7 +55,7 @@ def test_replay_reproduces_each_stored_event(stillwatch, record, tmp_path):
 
 def test_other_settings_can_be_tried_on_a_stored_event(stillwatch, record, tmp_path):
     clip = record()[1][0]
-    (tmp_path / "fix.toml").write_text("[detection.ignore]\nall = [[0, 0], [1, 0], [1, 1], [0, 1]]")
+    (tmp_path / "fix.toml").write_text("[detection.ignore]\npath = [[0, 0.3], [1, 0.3], [1, 1], [0, 1]]")
     result = stillwatch("replay", clip, "--config", tmp_path / "fix.toml")
     assert (result.status, result.out) == (0, "")
     assert '"start"' in stillwatch("replay", clip, "--model", "mog2").out
@@ -103,6 +104,14 @@ def test_a_stored_event_cannot_choose_a_program_to_run(stillwatch, tmp_path):
     header = {"version": 1, "camera": "door", "size": [64, 48], "settings": {"model": "someones.module:factory"}}
     np.savez(tmp_path / "event.npz", header=json.dumps(header))
     assert "if you trust it" in stillwatch("replay", tmp_path / "event.npz").err
+
+
+@pytest.mark.parametrize(("more", "sensitivity"), [({}, 0.9), ({"orientation": {"rotation": 0}}, 0.5)])
+def test_an_event_keeps_the_sensitivity_that_it_ran_with(tmp_path, more, sensitivity):
+    settings = {"model": "adaptive,sensitivity=0.9", "sensitivity": 0.5}
+    np.savez(tmp_path / "a.npz", header=json.dumps({"camera": "door", "size": [64, 48], "settings": settings} | more))
+    with Clip(tmp_path / "a.npz") as clip:
+        assert clip.pipeline(None, None).settings.sensitivity == sensitivity
 
 
 def test_nothing_is_stored_by_default(tmp_path):
