@@ -1,5 +1,5 @@
 """The error that a user can put right."""
 
+from algorithms.errors import UserError
 
-class UserError(Exception):
-    """A mistake in a command, a setting or an input. The message names the cause and the fix."""
+__all__ = ["UserError"]

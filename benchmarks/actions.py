@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster.vq import kmeans, vq
 
-from agent.actions.files import read_sequences
+from agent.offline.actions.files import read_sequences
 from algorithms.actions import METHODS, REPRESENTATIONS, cluster_actions
 from algorithms.actions.affinities import coefficient_affinity, neighbour_affinity
 from algorithms.actions.clustering import FRAMES, describe, subspace_points

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from agent.cli.progress import frame_progress
 from agent.config import DetectionSettings
-from agent.evaluation.datasets import find_sequences
-from agent.evaluation.results import Score, by_model, summarise
-from agent.evaluation.runner import score_sequence
+from agent.offline.evaluation.datasets import find_sequences
+from agent.offline.evaluation.results import Score, by_model, summarise
+from agent.offline.evaluation.runner import score_sequence
 from benchmarks.tables import print_table
 
 PEER = "mog2"

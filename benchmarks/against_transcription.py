@@ -4,7 +4,7 @@ from time import perf_counter
 
 import numpy as np
 
-from agent.evaluation.runner import UNTIMED_FRAMES
+from agent.offline.evaluation.runner import UNTIMED_FRAMES
 from algorithms.background import create
 from algorithms.synthetic import demo_scene
 from tests.algorithms.background.ostd_transcription import AllModesOstd

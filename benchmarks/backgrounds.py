@@ -9,8 +9,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from agent.batch.background import BackgroundMethod
-from agent.evaluation.datasets import find_sequences
+from agent.offline.batch.background import BackgroundMethod
+from agent.offline.evaluation.datasets import find_sequences
 from agent.sources.images import read_image
 from algorithms.arrays import Array, Image
 from algorithms.lowrank import SOLVER_NAMES

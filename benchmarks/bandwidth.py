@@ -16,7 +16,7 @@ import cv2
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from agent.mqtt.address import BrokerAddress
+from agent.config.broker import BrokerAddress
 from agent.mqtt.embedded import LOOPBACK
 from algorithms.synthetic import Scene, Walker
 from benchmarks.daemon_rig import FPS, SIZE, STILLWATCH, mosquitto, running

@@ -23,7 +23,7 @@ import av
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
-from agent.mqtt.address import BrokerAddress
+from agent.config.broker import BrokerAddress
 from agent.mqtt.embedded import LOOPBACK, free_port
 from algorithms.synthetic import demo_scene
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agent.errors import UserError
-from agent.evaluation.datasets import find_sequences
-from agent.evaluation.sequence import LabelledSequence
+from agent.offline.evaluation.datasets import find_sequences
+from agent.offline.evaluation.sequence import LabelledSequence
 from algorithms.arrays import Image, Mask
 
 Clip = list[tuple[float, Image, Mask | None]]

@@ -4,7 +4,7 @@ import csv
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent.graphical import load_uai
+from agent.offline.graphical import load_uai
 from algorithms.graphical import PairwiseModel, pairwise_model
 from algorithms.graphical.synthetic import random_complete_model
 

@@ -16,7 +16,7 @@ import numpy as np
 from paho.mqtt.client import MQTTMessage
 
 from agent.config import MqttSettings
-from agent.mqtt.address import BrokerAddress
+from agent.config.broker import BrokerAddress
 from agent.mqtt.connection import Connection, Options
 from agent.mqtt.embedded import LOOPBACK
 from agent.mqtt.login import Login

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from agent.parts.keypoints import read_keypoints
-from agent.parts.pictures import read_picture
+from agent.offline.parts.keypoints import read_keypoints
+from agent.offline.parts.pictures import read_picture
 from algorithms.arrays import Image
 from algorithms.metrics.parts import PartScore, longer_side
 from algorithms.parts import Example, PartDetector, Points, train

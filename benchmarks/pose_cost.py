@@ -12,8 +12,8 @@ import numpy as np
 from paho.mqtt.client import MQTTMessage
 
 from agent.config import DetectionSettings
-from agent.mqtt.address import BrokerAddress
-from agent.parts.model_file import save_detector
+from agent.config.broker import BrokerAddress
+from agent.state.parts_model import save_detector
 from algorithms.parts import train
 from algorithms.synthetic.poses import FIGURE_PARTS, stick_figures
 from benchmarks.daemon_rig import STILLWATCH, Listener, Rig, Usage, running, set_up

@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from agent.errors import UserError
-from agent.evaluation.datasets import find_sequences
+from agent.offline.evaluation.datasets import find_sequences
 from algorithms.arrays import Array
 from algorithms.lowrank import solve
 from algorithms.lowrank.foreground import foreground_masks

@@ -17,7 +17,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from agent.config import DetectionSettings
-from agent.mqtt.address import BrokerAddress
+from agent.config.broker import BrokerAddress
 from agent.mqtt.embedded import LOOPBACK, embedded_broker, free_port
 from agent.pipeline import Pipeline
 from agent.sources import Frame

@@ -35,14 +35,14 @@ def cluster(
     """
     import numpy as np
 
-    from agent.actions.files import read_sequences
+    from agent.offline.actions.files import read_sequences
     from algorithms.actions import UNCLUSTERED, cluster_actions
     from algorithms.actions.affinities import count_islands
     from algorithms.metrics.clusters import score_clusters
 
     if output is not None:
-        from agent.actions.picture import draw_clusters
-        from agent.outputs.picture_file import PictureFile
+        from agent.offline.actions.picture import draw_clusters
+        from agent.offline.outputs.picture_file import PictureFile
 
         picture = PictureFile(output, np.zeros((1, 1, 3), np.uint8), filter(Path.exists, [file]), overwrite=overwrite)
     sequences = read_sequences(file)

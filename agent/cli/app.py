@@ -25,7 +25,6 @@ from agent.cli.run import run
 from agent.cli.solve import solve
 from agent.errors import UserError
 from agent.thread_pools import THREAD_POOLS
-from algorithms.errors import ModelError
 
 app = typer.Typer(
     help="Turns cameras into motion events and foreground masks on MQTT.",
@@ -79,7 +78,7 @@ def run_app() -> None:
         app(prog_name="stillwatch")
     except Exception as error:
         disk_is_full = isinstance(error, OSError) and error.errno == errno.ENOSPC
-        if not (disk_is_full or isinstance(error, UserError | ModelError)):
+        if not (disk_is_full or isinstance(error, UserError)):
             raise
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)

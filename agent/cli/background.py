@@ -27,10 +27,10 @@ def background(
     """Make a picture of a recording's empty scene."""
     from collections.abc import Iterator
 
-    from agent.batch.background import BackgroundMethod, open_clip
-    from agent.batch.background_scores import read_true_background, scores_as_json, scores_as_text
     from agent.cli.progress import frame_progress
-    from agent.outputs.picture_file import PictureFile
+    from agent.offline.batch.background import BackgroundMethod, open_clip
+    from agent.offline.batch.background_scores import read_true_background, scores_as_json, scores_as_text
+    from agent.offline.outputs.picture_file import PictureFile
     from algorithms.arrays import Image
     from algorithms.metrics.backgrounds import score_background
 

@@ -20,14 +20,13 @@ def check(
 
     It also measures the frame rate that this device reaches.
     """
+    from agent.cli.camera_check import try_camera
     from agent.config import load_settings
-    from agent.config.overrides import Overrides
+    from agent.config.identity import default_device_name
+    from agent.daemon.detectors import SAMPLE_HEIGHT, pose_seconds, ready_detectors
     from agent.mqtt.probe import probe_broker
-    from agent.service.detectors import SAMPLE_HEIGHT, pose_seconds, ready_detectors
-    from agent.service.identity import default_device_name
-    from agent.service.locations import LastRun, default_state_dir
-    from agent.service.trial import try_camera
-    from algorithms.background import ModelError
+    from agent.state.locations import LastRun, default_state_dir
+    from agent.state.overrides import Overrides
 
     settings = load_settings(config)
     typer.echo(f"ok      settings: {config or 'the defaults'}")
@@ -58,7 +57,7 @@ def check(
                     f"{1000 * cost:.0f} ms, so parts_budget allows {camera.parts_budget / cost:.2g} a second"
                 )
             trial = try_camera(camera, seconds)
-        except (UserError, ModelError) as cause:
+        except UserError as cause:
             fail(f"camera {name}", cause)
             continue
         typer.echo(f"ok      camera {name}: {trial.summary()}")

@@ -14,19 +14,19 @@ logger = logging.getLogger(__name__)
 def compile_kernels(config: SettingsFile = None) -> None:
     """Compile the cameras' kernels, so the first start is quick."""
     from agent.config import CameraSettings, load_settings
-    from agent.service.detectors import ready_detectors
-    from agent.service.rehearsal import guessed_frame, rehearse, rehearse_for
+    from agent.daemon.detectors import ready_detectors
+    from agent.daemon.warmup import guessed_frame, warm_up, warm_up_for
     from agent.sources.camera import open_camera
 
     settings, never = load_settings(config), threading.Event()
     for name, camera in settings.cameras.items():
         try:
-            rehearse_for(camera, open_camera, never, connect=True)
+            warm_up_for(camera, open_camera, never, connect=True)
         except UserError as cause:  # noqa: PERF203
             logger.warning("%s: compiling for a colour camera, since it cannot be read now: %s", name, cause)
             with suppress(ModelError):
-                rehearse([(camera, guessed_frame(camera))], never)
+                warm_up([(camera, guessed_frame(camera))], never)
     if not settings.cameras:
         usual = CameraSettings(source="unknown", **dict(settings.detection))
-        rehearse([(usual, guessed_frame(usual))], never)
+        warm_up([(usual, guessed_frame(usual))], never)
     ready_detectors(settings.cameras or {"any": settings.detection})

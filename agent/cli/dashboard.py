@@ -25,14 +25,14 @@ def dashboard(
 
     It shows masks, events and health, and lets you draw zones and lines.
     """
-    from agent.service.signals import stop_on_signals
+    from agent.daemon.signals import stop_on_signals
 
     stop = stop_on_signals()
 
     from agent.config import apply_options, load_settings
+    from agent.config.broker import BrokerAddress
     from agent.config.secrets import read_secret
     from agent.dashboard import server
-    from agent.mqtt.address import BrokerAddress
     from agent.mqtt.login import Login
 
     mqtt = apply_options(load_settings(config), source=None, broker=broker, device=None, loop=False).mqtt

@@ -32,11 +32,11 @@ def decompose(
 
     The background is of low rank, and the foreground is sparse.
     """
-    from agent.batch.decomposer import Decomposer
-    from agent.batch.methods import Method
-    from agent.batch.part_files import open_part_files
-    from agent.batch.windows import DEFAULT_MEMORY_MB
     from agent.cli.progress import frame_progress
+    from agent.offline.batch.decomposer import Decomposer
+    from agent.offline.batch.methods import Method
+    from agent.offline.batch.part_files import open_part_files
+    from agent.offline.batch.windows import DEFAULT_MEMORY_MB
     from agent.sources import open_source
 
     chosen = Method.parse(method)

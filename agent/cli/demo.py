@@ -21,11 +21,11 @@ def demo(
 
     It plays in the dashboard, and a sample of its MQTT messages is printed.
     """
-    from agent.service.signals import stop_on_signals
+    from agent.daemon.signals import stop_on_signals
 
     stop = stop_on_signals()
 
+    from agent.cli.demo_run import run_demo
     from agent.mqtt.embedded import free_port
-    from agent.service.demo import run_demo
 
     run_demo(port or free_port(), listen, math.inf if seconds is None else seconds, stop, typer.echo)

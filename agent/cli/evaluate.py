@@ -11,7 +11,7 @@ from agent.errors import UserError
 
 if TYPE_CHECKING:
     from agent.config import DetectionSettings
-    from agent.evaluation.sequence import LabelledSequence
+    from agent.offline.evaluation.sequence import LabelledSequence
 
 
 def evaluate(
@@ -69,9 +69,9 @@ def evaluate(
 ) -> None:
     """Score models against labelled masks or intervals."""
     from agent.config import load_settings
-    from agent.evaluation.choices import parse_bands, parse_rates, with_rates
-    from agent.evaluation.datasets import find_sequences
-    from agent.evaluation.sweep import expand_sweep
+    from agent.offline.evaluation.choices import parse_bands, parse_rates, with_rates
+    from agent.offline.evaluation.datasets import find_sequences
+    from agent.offline.evaluation.sweep import expand_sweep
 
     settings = load_settings(config).detection
     models = expand_sweep(model or ([] if masks and not sweep else [settings.model]), sweep or [], settings)
@@ -121,11 +121,11 @@ def _score_events(
     *,
     as_json: bool,
 ) -> None:
-    from agent.batch.methods import is_batch_method
     from agent.cli.progress import frame_progress
-    from agent.evaluation.event_results import events_to_json, print_event_table
-    from agent.evaluation.event_runner import score_events
-    from agent.evaluation.intervals import read_intervals
+    from agent.offline.batch.methods import is_batch_method
+    from agent.offline.evaluation.event_results import events_to_json, print_event_table
+    from agent.offline.evaluation.event_runner import score_events
+    from agent.offline.evaluation.intervals import read_intervals
     from agent.pipeline import Pipeline
     from agent.sources import open_source
 
@@ -157,11 +157,11 @@ def _score_masks(
     as_json: bool,
 ) -> None:
     from agent.cli.progress import frame_progress
-    from agent.evaluation.jobs import choose_reference, frames_in, merge_scores, plan_jobs
-    from agent.evaluation.report import check_report, write_report
-    from agent.evaluation.results import Results, to_json
-    from agent.evaluation.table import print_table
-    from agent.evaluation.workers import run_jobs
+    from agent.offline.evaluation.jobs import choose_reference, frames_in, merge_scores, plan_jobs
+    from agent.offline.evaluation.report import check_report, write_report
+    from agent.offline.evaluation.results import Results, to_json
+    from agent.offline.evaluation.table import print_table
+    from agent.offline.evaluation.workers import run_jobs
 
     if report is not None:
         check_report(report)

@@ -59,10 +59,10 @@ def train(
     overwrite: _Overwrite = False,
 ) -> None:
     """Train a detector on pictures with labelled parts."""
-    from agent.outputs.files import check_output
-    from agent.parts.mirror import describe_mirror, mirror_indices
-    from agent.parts.model_file import save_detector
-    from agent.parts.training import TrainingSet, read_backgrounds
+    from agent.offline.outputs.files import check_output
+    from agent.offline.parts.mirror import describe_mirror, mirror_indices
+    from agent.offline.parts.training import TrainingSet, read_backgrounds
+    from agent.state.parts_model import save_detector
     from algorithms.parts import train as train_detector
 
     chosen = TrainingSet.read(keypoints, images or (), by_position=by_position, limit=limit, seed=seed)
@@ -103,11 +103,11 @@ def detect(
 ) -> None:
     """Find one object's parts in each picture, as JSON Lines."""
     from agent.messages import Pose
-    from agent.parts.drawing import draw_pose
-    from agent.parts.model_file import load_model
-    from agent.parts.overlays import OverlayFolder
-    from agent.parts.pictures import MIN_OBJECT_SIDE, read_picture
-    from agent.parts.search import Search
+    from agent.offline.parts.drawing import draw_pose
+    from agent.offline.parts.overlays import OverlayFolder
+    from agent.offline.parts.pictures import MIN_OBJECT_SIDE, read_picture
+    from agent.offline.parts.search import Search
+    from agent.state.parts_model import load_model
 
     if size is not None and not MIN_OBJECT_SIDE <= size < math.inf:
         raise UserError(f"--size is the object's longer side in pixels, at least {MIN_OBJECT_SIDE}, not {size:g}")
@@ -144,13 +144,13 @@ def evaluate(
 ) -> None:
     """Score a detector against labelled parts."""
     from agent.cli.progress import frame_progress
-    from agent.parts.drawing import draw_pose, draw_targets
-    from agent.parts.keypoints import match_parts, read_keypoints
-    from agent.parts.model_file import load_model
-    from agent.parts.overlays import OverlayFolder
-    from agent.parts.pictures import with_pictures
-    from agent.parts.scoring import Radius, Scores, choose_objects
-    from agent.parts.search import Search
+    from agent.offline.parts.drawing import draw_pose, draw_targets
+    from agent.offline.parts.keypoints import match_parts, read_keypoints
+    from agent.offline.parts.overlays import OverlayFolder
+    from agent.offline.parts.pictures import with_pictures
+    from agent.offline.parts.scoring import Radius, Scores, choose_objects
+    from agent.offline.parts.search import Search
+    from agent.state.parts_model import load_model
 
     search = Search(load_model(model), graph.value, weights.value)
     detector = search.model.detector

@@ -38,13 +38,13 @@ def replay(
     """Print a recording's events as JSON Lines, with no broker."""
     from agent.cli.progress import frame_progress
     from agent.config import detection_for, load_settings
-    from agent.evaluation.playback import play
-    from agent.outputs.writers import open_outputs, open_poses
+    from agent.offline.evaluation.playback import play
+    from agent.offline.outputs.writers import open_outputs, open_poses
     from agent.pipeline import Pipeline
-    from agent.service.clip import SUFFIX, Clip
     from agent.sources import Source
     from agent.sources.camera import open_recording
     from agent.sources.empty_scene import read_empty_scene
+    from agent.state.events.stored_event import SUFFIX, StoredEvent
 
     settings = detection_for(load_settings(config), camera)
     parts = settings.parts_model if parts is None else parts
@@ -56,7 +56,7 @@ def replay(
     if source.lower().endswith(SUFFIX):
         if background is not None:
             raise UserError("a stored event starts from what its model had learned; leave out --background")
-        frames = Clip(Path(source).expanduser(), fps)
+        frames = StoredEvent(Path(source).expanduser(), fps)
         pipeline = frames.pipeline(None if config is None else settings, model)
     else:
         settings = settings if model is None else settings.model_copy(update={"model": model})
@@ -85,7 +85,7 @@ def _check_poses(poses: Path, parts: str | None, masks: Path | None, video: Path
 
 
 def _pose_search(model: Path) -> "PoseSearch":
-    from agent.parts.model_file import load_detector
     from agent.pipeline.pose_search import ImmediateSearch
+    from agent.state.parts_model import load_detector
 
     return ImmediateSearch(load_detector(model))

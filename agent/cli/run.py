@@ -35,7 +35,7 @@ def run(
     background: Background = None,
 ) -> None:
     """Watch cameras, and publish motion events and masks over MQTT."""
-    from agent.service.signals import reload_on_signal, stop_on_signals
+    from agent.daemon.signals import reload_on_signal, stop_on_signals
 
     # First, so that a signal during the slow imports also ends in a clean exit.
     stop = stop_on_signals()
@@ -52,6 +52,6 @@ def run(
 
     settings = read_settings()
 
-    from agent.service.daemon import Reload, serve
+    from agent.daemon.daemon import Reload, serve
 
     serve(settings, stop, state_dir=state_dir, reload=Reload(hangup, read_settings) if hangup else None)

@@ -30,8 +30,8 @@ def solve(
 
     The default method also proves that they are the best, if its time and memory allow.
     """
-    from agent.graphical import load_uai, timed_solution
-    from agent.models import parse_model
+    from agent.config.model_spec import parse_model
+    from agent.offline.graphical import load_uai, timed_solution
     from algorithms.graphical.registry import solver_function
 
     if not time_limit > 0:

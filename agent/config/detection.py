@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
+from agent.config.model_spec import parse_model
 from agent.config.shapes import Lines, Polygons
 from agent.config.table import Table
 from agent.errors import UserError
@@ -73,8 +74,6 @@ class DetectionSettings(Table):
 def _built_in_parameters(spec: str) -> Mapping[str, object]:
     """Those of a user's model mean what its author likes. Mistakes are named when the model is built."""
     if "," in spec:
-        from agent.models import parse_model  # It loads NumPy.
-
         with suppress(UserError):
             name, parameters = parse_model(spec)
             return {} if ":" in name else parameters

@@ -2,9 +2,9 @@
 
 from pydantic import Field, field_validator, model_validator
 
+from agent.config.broker import BrokerAddress
 from agent.config.names import Prefix
 from agent.config.table import Table
-from agent.mqtt.address import BrokerAddress
 
 DEFAULT_MAX_PAYLOAD_KB = 1000
 

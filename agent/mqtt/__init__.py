@@ -1,1 +1,1 @@
-"""Topics, payloads and their way to a broker. Import the modules singly: some load large libraries."""
+"""The client, the publisher and the embedded broker. Import the modules singly: some load large libraries."""

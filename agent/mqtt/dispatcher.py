@@ -10,14 +10,14 @@ from dataclasses import replace
 from functools import partial
 
 from agent.messages import OutboxHealth
-from agent.mqtt.clock import Moment
 from agent.mqtt.connection import LinkError
-from agent.mqtt.database import StorageError
-from agent.mqtt.letters import PICTURE, Letter, as_sent
 from agent.mqtt.link import SMALL_BYTES, Link
-from agent.mqtt.outbox import Outbox
 from agent.mqtt.states import RetainedStates, clearing_order
 from agent.mqtt.topics import Delivery, DeviceTopics, Layout, Topic
+from agent.state.outbox.clock import Moment
+from agent.state.outbox.database import StorageError
+from agent.state.outbox.outbox import Outbox
+from agent.state.outbox.queued import PICTURE, Letter, as_sent
 
 logger = logging.getLogger(__name__)
 

@@ -15,9 +15,9 @@ from amqtt.broker import Broker
 from amqtt.errors import BrokerError
 from amqtt.session import Session
 
+from agent.config.broker import BrokerAddress
 from agent.errors import UserError
-from agent.mqtt.address import BrokerAddress
-from agent.mqtt.letters import is_event
+from agent.state.outbox.queued import is_event
 
 LOOPBACK = "127.0.0.1"
 

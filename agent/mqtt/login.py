@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
+from agent.config.broker import BrokerAddress
 from agent.config.mqtt import MqttSettings
 from agent.config.secrets import read_secret, secret_path
 from agent.errors import UserError
-from agent.mqtt.address import BrokerAddress
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,12 +5,12 @@ import threading
 from contextlib import closing
 
 from agent.config import Settings
+from agent.config.identity import default_device_name
 from agent.errors import UserError
 from agent.mqtt.connection import LinkError
 from agent.mqtt.link import ECHO_SECONDS, Link, no_echo
 from agent.mqtt.login import Login
 from agent.mqtt.topics import Delivery, DeviceTopics, Topic
-from agent.service.identity import default_device_name
 
 
 def probe_broker(settings: Settings) -> str:

@@ -11,16 +11,16 @@ from typing import NamedTuple
 
 from paho.mqtt.client import MQTTMessage, topic_matches_sub
 
+from agent.config.broker import BrokerAddress
 from agent.config.mqtt import MqttSettings
-from agent.mqtt.address import BrokerAddress
 from agent.mqtt.commands import RateLimit
 from agent.mqtt.connection import LinkError
 from agent.mqtt.dispatcher import Dispatcher
 from agent.mqtt.link import ECHO_SECONDS, Link, no_echo
 from agent.mqtt.login import Login
-from agent.mqtt.outbox import Outbox
 from agent.mqtt.states import roll_call
 from agent.mqtt.topics import DeviceTopics, Layout, Topic
+from agent.state.outbox.outbox import Outbox
 
 logger = logging.getLogger(__name__)
 

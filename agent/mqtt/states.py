@@ -3,9 +3,9 @@
 import json
 from collections.abc import Callable
 
-from agent.mqtt.facts import read_fact
-from agent.mqtt.outbox import Outbox
 from agent.mqtt.topics import Delivery, DeviceTopics, Layout, Topic, is_topic_name
+from agent.state.outbox.metadata import read_fact
+from agent.state.outbox.outbox import Outbox
 
 _FACT = "retained"
 

@@ -2,5 +2,6 @@
 
 from agent.pipeline.observation import Observation, States
 from agent.pipeline.pipeline import Pipeline
+from agent.pipeline.sink import Sink
 
-__all__ = ["Observation", "Pipeline", "States"]
+__all__ = ["Observation", "Pipeline", "Sink", "States"]

@@ -12,11 +12,11 @@ from agent.config.detection import MODEL_SETTINGS
 from agent.config.shapes import Points
 from agent.errors import UserError
 from agent.messages import Event, LineCounts, TrackPose
-from agent.models import build_model
 from agent.pipeline.admission import Admission
 from agent.pipeline.blanking import Blanking
 from agent.pipeline.events import EventTimer, News, Transition
 from agent.pipeline.lines import Lines
+from agent.pipeline.models import build_model
 from agent.pipeline.observation import Observation, States
 from agent.pipeline.scaling import fit_within, in_layout_of, shrink
 from agent.pipeline.zones import Zones

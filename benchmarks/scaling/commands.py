@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent.mqtt.embedded import embedded_broker, free_port
-from agent.parts.model_file import save_detector
+from agent.state.parts_model import save_detector
 from algorithms.parts import train
 from algorithms.synthetic.poses import FIGURE_PARTS, stick_figures
 from benchmarks.daemon_rig import STILLWATCH

@@ -11,7 +11,7 @@ import av
 import cv2
 import numpy as np
 
-from agent.outputs.image_files import encode_tiff
+from agent.offline.outputs.image_files import encode_tiff
 from algorithms.arrays import Array, Image, Mask
 from algorithms.graphical import PairwiseModel, packed_model
 from algorithms.graphical.uai import write_uai

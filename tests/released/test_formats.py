@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 from agent.config import load_settings
+from agent.daemon.daemon import serve
 from agent.mqtt.schema import schema_text
-from agent.parts.model_file import load_detector
-from agent.service.clip import Clip
-from agent.service.daemon import serve
 from agent.sources import Frame, Source
+from agent.state.events.stored_event import StoredEvent
+from agent.state.parts_model import load_detector
 from algorithms.background import create
 from algorithms.synthetic import demo_scene
 from algorithms.synthetic.poses import FIGURE_PARTS, stick_figures
@@ -35,7 +35,7 @@ def test_a_daemon_carries_on_from_the_settings_and_state(mosquitto, subscribe, t
     state = shutil.copytree(V1 / "state", tmp_path / "state")
     (stored_event,) = state.glob("events/door/*.npz")
     content = stored_event.read_bytes()
-    monkeypatch.setattr("agent.service.checkpoints.MAX_AGE_SECONDS", time.time())
+    monkeypatch.setattr("agent.state.checkpoints.MAX_AGE_SECONDS", time.time())
     caplog.set_level("INFO")
     settings, heard, stop = load_settings(V1 / "settings.toml"), subscribe(mosquitto.start()), threading.Event()
     settings = settings.model_copy(update={"mqtt": settings.mqtt.model_copy(update={"broker": mosquitto.address})})
@@ -59,7 +59,7 @@ def test_a_daemon_carries_on_from_the_settings_and_state(mosquitto, subscribe, t
 
 
 def test_a_stored_event_replays_with_its_settings_and_what_was_learned(caplog):
-    with Clip(next(V1.glob("state/events/door/*.npz"))) as stored:
+    with StoredEvent(next(V1.glob("state/events/door/*.npz"))) as stored:
         pipeline = stored.pipeline(None, None)
         events = [event for frame in stored for event in pipeline.process(frame).events]
     expected = json.loads((V1 / "stored-event.jsonl").read_text().splitlines()[0])

@@ -5,9 +5,9 @@ import cv2
 import numpy as np
 import pytest
 
-from agent.actions import archive, pose_lines
-from agent.actions.files import read_sequences
 from agent.messages import DetectedObject, Pose, PoseLine, TrackPose
+from agent.offline.actions import archive, pose_lines
+from agent.offline.actions.files import read_sequences
 from algorithms.metrics.clusters import score_clusters
 from tests.algorithms.actions.bodies import BONES, performances
 from tests.public_data import DATA, needs_data

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from agent.outputs.image_files import encode
+from agent.offline.outputs.image_files import encode
 from agent.sources.images import read_image
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from agent.service.trial import Trial
+from agent.cli.camera_check import Trial
 from tests.agent.recordings import square_images, write_video
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from agent.batch.methods import Method
+from agent.offline.batch.methods import Method
 from tests.agent.recordings import cut, read_all, square_images, square_scene, write_images, write_sequence, write_video
 
 FOLDERS = ("low_rank", "sparse", "masks")

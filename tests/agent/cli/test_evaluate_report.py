@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from agent.evaluation.details import ERROR_COLOURS
+from agent.offline.evaluation.details import ERROR_COLOURS
 from tests.agent.recordings import square_scene, write_images, write_sequence
 
 

@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 import algorithms.parts
 from agent.cli.app import app
 from agent.errors import UserError
-from agent.parts import model_file
-from agent.parts.model_file import load_detector, load_model, save_detector
+from agent.state import parts_model as model_file
+from agent.state.parts_model import load_detector, load_model, save_detector
 from algorithms.synthetic.poses import FIGURE_PARTS, stick_figures
 
 SPLITS = ["train"] * 20 + ["val"] * 4 + ["test"] * 5

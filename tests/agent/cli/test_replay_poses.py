@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from agent.parts.model_file import save_detector
+from agent.state.parts_model import save_detector
 from algorithms.parts import train
 from algorithms.synthetic import Scene, Walker
 from algorithms.synthetic.poses import FIGURE_PARTS, stick_figures
@@ -19,7 +19,7 @@ from numba.core.dispatcher import Dispatcher
 from agent.config import DetectionSettings
 from agent.pipeline import Pipeline
 from agent.pipeline.pose_search import ImmediateSearch
-from agent.service.detectors import ready_detectors
+from agent.daemon.detectors import ready_detectors
 from agent.sources import open_source
 
 pipeline = Pipeline(DetectionSettings(parts_model=sys.argv[1]))

@@ -116,9 +116,9 @@ def test_a_mistake_gives_one_message_before_anything_starts(arguments, cause):
 
 
 def test_the_daemon_loads_no_broker_and_no_evaluation():
-    code = "import sys, agent.cli, agent.service.daemon; print(*sys.modules)"
+    code = "import sys, agent.cli, agent.daemon.daemon; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert {"amqtt", "agent.evaluation", "algorithms.synthetic"}.isdisjoint(loaded)
+    assert {"amqtt", "agent.offline.evaluation", "algorithms.synthetic"}.isdisjoint(loaded)
 
 
 def test_the_demo_says_how_to_subscribe_and_shows_an_event():

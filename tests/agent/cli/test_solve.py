@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from agent import graphical
+from agent.offline import graphical
 from algorithms.graphical import pairwise_model
 from algorithms.graphical.synthetic import random_complete_model
 from algorithms.graphical.uai import write_uai

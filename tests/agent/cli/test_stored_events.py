@@ -5,11 +5,11 @@ import pytest
 
 from agent.config import DetectionSettings
 from agent.pipeline import Pipeline
-from agent.service.clip import Clip
-from agent.service.event_folder import wait_for_stores
-from agent.service.recorder import Recorder
-from agent.service.store import open_store
 from agent.sources import Frame
+from agent.state.events.folder import wait_for_stores
+from agent.state.events.recorder import Recorder
+from agent.state.events.store import open_store
+from agent.state.events.stored_event import StoredEvent
 from algorithms.synthetic import Scene, Walker
 from tests.agent.recordings import cut
 
@@ -110,7 +110,7 @@ def test_a_stored_event_cannot_choose_a_program_to_run(stillwatch, tmp_path):
 def test_an_event_keeps_the_sensitivity_that_it_ran_with(tmp_path, more, sensitivity):
     settings = {"model": "adaptive,sensitivity=0.9", "sensitivity": 0.5}
     np.savez(tmp_path / "a.npz", header=json.dumps({"camera": "door", "size": [64, 48], "settings": settings} | more))
-    with Clip(tmp_path / "a.npz") as clip:
+    with StoredEvent(tmp_path / "a.npz") as clip:
         assert clip.pipeline(None, None).settings.sensitivity == sensitivity
 
 

@@ -102,6 +102,6 @@ def test_the_command_takes_its_broker_and_password_from_files(address, publish, 
 
 
 def test_the_daemon_does_not_load_the_web_server():
-    script = "import sys, agent.cli, agent.service.daemon, agent.mqtt.embedded; print(*sys.modules)"
+    script = "import sys, agent.cli, agent.daemon.daemon, agent.mqtt.embedded; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"aiohttp", "agent.dashboard"} & set(modules)

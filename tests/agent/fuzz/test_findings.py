@@ -8,21 +8,21 @@ from contextlib import closing, contextmanager
 import numpy as np
 import pytest
 
-from agent.batch.methods import Method
 from agent.config import DetectionSettings, load_settings
 from agent.config.loading import MAX_FILE_BYTES
 from agent.config.settings import MAX_CAMERAS
+from agent.daemon.detectors import ready_detectors
 from agent.errors import UserError
-from agent.models import build_model
-from agent.mqtt.outbox import Outbox
 from agent.mqtt.states import RetainedStates
 from agent.mqtt.topics import CameraTopics, Delivery, DeviceTopics, Layout
+from agent.offline.batch.methods import Method
 from agent.pipeline import Pipeline
-from agent.service.checkpoints import restore_state
-from agent.service.clip import Clip
-from agent.service.detectors import ready_detectors
+from agent.pipeline.models import build_model
 from agent.sources.live.address import parse_address
 from agent.sources.spec import open_source
+from agent.state.checkpoints import restore_state
+from agent.state.events.stored_event import StoredEvent
+from agent.state.outbox.outbox import Outbox
 from algorithms.background import ModelError
 from tests.agent.fuzz.strategies import PASSWORD, packed
 
@@ -131,7 +131,7 @@ def test_a_small_state_cannot_claim_a_huge_frame():
 def test_a_stored_event_with_a_damaged_frame(tmp_path, frame):
     header = json.dumps({"camera": "door", "size": [64, 48], "settings": {}})
     (tmp_path / "event.npz").write_bytes(packed({"header": np.array(header)} | frame))
-    with pytest.raises(UserError, match="damaged"), Clip(tmp_path / "event.npz") as clip:
+    with pytest.raises(UserError, match="damaged"), StoredEvent(tmp_path / "event.npz") as clip:
         list(clip)
 
 

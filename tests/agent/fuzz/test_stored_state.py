@@ -11,21 +11,21 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.archives import DAMAGE
 from agent.config import CameraSettings, DetectionSettings, MqttSettings
-from agent.config.overrides import Overrides
 from agent.errors import UserError
-from agent.mqtt.clock import Moment
-from agent.mqtt.database import StorageError
-from agent.mqtt.letters import as_sent
-from agent.mqtt.outbox import Outbox
 from agent.mqtt.states import RetainedStates
 from agent.mqtt.topics import CameraTopics, Delivery, DeviceTopics, Layout
-from agent.parts.model_file import load_detector, save_detector
 from agent.pipeline import Pipeline
-from agent.service.checkpoints import Checkpoints
-from agent.service.clip import Clip, frame_entry
 from agent.sources import Frame
+from agent.state.archives import DAMAGE
+from agent.state.checkpoints import Checkpoints
+from agent.state.events.stored_event import StoredEvent, frame_entry
+from agent.state.outbox.clock import Moment
+from agent.state.outbox.database import StorageError
+from agent.state.outbox.outbox import Outbox
+from agent.state.outbox.queued import as_sent
+from agent.state.overrides import Overrides
+from agent.state.parts_model import load_detector, save_detector
 from algorithms.background import MODEL_NAMES, ModelError, create
 from algorithms.parts import train
 from algorithms.synthetic.poses import FIGURE_PARTS, stick_figures
@@ -126,7 +126,7 @@ def test_any_checkpoint(content):
 def test_any_stored_event(content):
     with TemporaryDirectory() as folder, suppress(UserError, ModelError):
         Path(folder, "event.npz").write_bytes(content)
-        with Clip(Path(folder, "event.npz")) as clip:
+        with StoredEvent(Path(folder, "event.npz")) as clip:
             pipeline = clip.pipeline(None, None)
             assert len([pipeline.process(frame) for frame in clip]) == clip.length
 

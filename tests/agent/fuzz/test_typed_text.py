@@ -9,14 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.batch.background import BackgroundMethod
-from agent.batch.methods import Method
 from agent.config import DetectionSettings, load_settings
+from agent.config.broker import BrokerAddress
+from agent.config.model_spec import parse_model
 from agent.errors import UserError
-from agent.models import build_model, parse_model
-from agent.mqtt.address import BrokerAddress
 from agent.mqtt.commands import parse_command
+from agent.offline.batch.background import BackgroundMethod
+from agent.offline.batch.methods import Method
 from agent.pipeline import Pipeline
+from agent.pipeline.models import build_model
 from agent.sources import Frame
 from agent.sources.live.address import parse_address
 from agent.sources.spec import live_kind, open_source

@@ -12,8 +12,8 @@ from agent.errors import UserError
 from agent.mqtt import dispatcher
 from agent.mqtt.commands import RateLimit, parse_command
 from agent.mqtt.publisher import Publisher
-from agent.mqtt.requests import PictureRequests
 from agent.mqtt.topics import CameraTopics, DeviceTopics
+from agent.report.requests import PictureRequests
 
 DEVICE = DeviceTopics("stillwatch", "pi")
 DOOR = CameraTopics(DEVICE, "door")

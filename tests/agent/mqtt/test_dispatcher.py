@@ -1,6 +1,6 @@
 from agent.mqtt.dispatcher import Dispatcher
-from agent.mqtt.outbox import Outbox
 from agent.mqtt.topics import CameraTopics, DeviceTopics, Layout
+from agent.state.outbox.outbox import Outbox
 
 
 def test_new_settings_discard_a_waiting_picture_only_if_privacy_regions_change():

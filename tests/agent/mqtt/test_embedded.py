@@ -1,8 +1,8 @@
 from agent.mqtt import embedded
 from agent.mqtt.embedded import embedded_broker, free_port
-from agent.mqtt.outbox import Outbox
 from agent.mqtt.publisher import Publisher
 from agent.mqtt.topics import CameraTopics, DeviceTopics
+from agent.state.outbox.outbox import Outbox
 
 
 def test_a_client_gets_only_the_retained_messages_that_it_asked_for(broker, subscribe):

@@ -4,7 +4,7 @@ from benchmarks.kills import audit, kill_repeatedly, kill_the_daemon
 
 BUSY_AGENT = """
 import itertools, json, pathlib, signal, sys, time, uuid
-from agent.mqtt.address import BrokerAddress
+from agent.config.broker import BrokerAddress
 from agent.mqtt.publisher import Publisher
 from agent.mqtt.topics import CameraTopics, DeviceTopics
 

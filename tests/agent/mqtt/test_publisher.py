@@ -9,9 +9,9 @@ from agent.config import DetectionSettings, MqttSettings
 from agent.errors import UserError
 from agent.mqtt import connection, link
 from agent.mqtt.embedded import embedded_broker
-from agent.mqtt.layout import layout_of
 from agent.mqtt.publisher import Publisher
 from agent.mqtt.topics import CameraTopics, DeviceTopics
+from agent.report.layout import layout_of
 
 DEVICE = DeviceTopics("stillwatch", "pi")
 DOOR = CameraTopics(DEVICE, "door")

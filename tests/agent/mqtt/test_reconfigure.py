@@ -6,10 +6,10 @@ import pytest
 from agent.config import DetectionSettings, MqttSettings
 from agent.errors import UserError
 from agent.mqtt.embedded import embedded_broker, free_port
-from agent.mqtt.layout import layout_of
-from agent.mqtt.outbox import Outbox
 from agent.mqtt.publisher import Publisher
 from agent.mqtt.topics import CameraTopics, Delivery, DeviceTopics, Layout, Topic
+from agent.report.layout import layout_of
+from agent.state.outbox.outbox import Outbox
 
 OLD, NEW = DeviceTopics("stillwatch", "pi"), DeviceTopics("stillwatch/north", "porch")
 DOOR = CameraTopics(OLD, "door")

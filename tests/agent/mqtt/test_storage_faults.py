@@ -7,20 +7,20 @@ import threading
 
 import pytest
 
-from agent.mqtt import disk, outbox
-from agent.mqtt.database import Database
 from agent.mqtt.publisher import Publisher
 from agent.mqtt.topics import CameraTopics, DeviceTopics
+from agent.state.outbox import disk, outbox
+from agent.state.outbox.database import Database
 
 DEVICE = DeviceTopics("stillwatch", "pi")
 DOOR = CameraTopics(DEVICE, "door")
 AGENT = """
 import pathlib, sys
 from agent.mqtt import dispatcher
-from agent.mqtt.address import BrokerAddress
+from agent.config.broker import BrokerAddress
 from agent.mqtt.publisher import Publisher
 from agent.mqtt.topics import CameraTopics, DeviceTopics
-from agent.state_directory import lock_state_directory
+from agent.state.directory import lock_state_directory
 
 dispatcher.RETRY_SECONDS = 0.1
 device, folder = DeviceTopics("stillwatch", "pi"), pathlib.Path(sys.argv[2])

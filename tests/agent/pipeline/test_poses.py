@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from agent.config import DetectionSettings
-from agent.mqtt.clock import Moment
-from agent.mqtt.letters import as_sent
 from agent.pipeline import Pipeline
 from agent.pipeline.pose_search import ImmediateSearch, Turns
 from agent.pipeline.poses import Poses, Sighting
 from agent.sources import Frame
+from agent.state.outbox.clock import Moment
+from agent.state.outbox.queued import as_sent
 from algorithms.objects.tracking import Track
 from tests.agent.detectors import Corners
 from tests.agent.pipeline.test_privacy import WINDOW, with_secret

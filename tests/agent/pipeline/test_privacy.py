@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from agent.config import DetectionSettings
-from agent.mqtt.pictures import mask_png, snapshot_jpeg
-from agent.outputs.annotation import annotate
+from agent.offline.outputs.annotation import annotate
 from agent.pipeline import Pipeline
+from agent.report.pictures import mask_png, snapshot_jpeg
 from agent.sources import Frame
 from tests.agent.recordings import read_all, square_images, write_video
 

@@ -14,11 +14,11 @@ import numpy as np
 import pytest
 
 from agent.config import CameraSettings, MqttSettings
+from agent.daemon.camera import Camera
+from agent.daemon.preparation import Plan, Prepared
+from agent.daemon.worker import Worker
 from agent.mqtt.embedded import LOOPBACK, free_port
 from agent.mqtt.topics import CameraTopics, DeviceTopics
-from agent.service.camera import Camera
-from agent.service.preparation import Plan, Prepared
-from agent.service.worker import Worker
 from agent.sources.camera import open_camera
 from agent.sources.live import reader
 

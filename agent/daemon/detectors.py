@@ -1,0 +1,86 @@
+"""The cameras' parts models, loaded and ready. Where none is configured, nothing of theirs is imported."""
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from agent.config import DetectionSettings
+from agent.errors import UserError
+from agent.sources import Frame
+from algorithms.objects.tracking import Track
+
+if TYPE_CHECKING:
+    from algorithms.parts import PartDetector
+
+SAMPLE_HEIGHT = 150
+
+_LOWEST_PRIORITY = 19
+_LOOK_EVERY_SECONDS = 0.25
+
+
+def ready_detectors(cameras: Mapping[str, DetectionSettings]) -> dict[str, "PartDetector"]:
+    """By camera, with their kernels compiled or loaded. Cameras that name one file share one detector."""
+    load = cache(_ready_detector)
+    return {name: load(path) for name, path in _model_files(cameras).items()}
+
+
+def compile_apart(cameras: Mapping[str, DetectionSettings], keep_waiting: Callable[[], bool]) -> None:
+    """Fill the kernels' cache from another process, since the compiler would hold the GIL that running cameras need."""
+    if not (paths := set(_model_files(cameras).values())):
+        return
+    import multiprocessing
+
+    compiler = multiprocessing.get_context("spawn").Process(target=_compile, args=(paths,), daemon=True)
+    compiler.start()
+    while compiler.is_alive() and keep_waiting():
+        compiler.join(_LOOK_EVERY_SECONDS)
+    compiler.kill()
+    compiler.join()
+
+
+def pose_seconds(detector: "PartDetector") -> float:
+    """The CPU time of one search in a made-up object, `SAMPLE_HEIGHT` pixels high."""
+    from agent.pipeline.pose_search import ImmediateSearch
+    from agent.pipeline.poses import Sighting
+
+    side, left, top = 2 * SAMPLE_HEIGHT, 3 * SAMPLE_HEIGHT // 4, SAMPLE_HEIGHT // 2
+    right, bottom = left + SAMPLE_HEIGHT // 2, top + SAMPLE_HEIGHT
+    tiles = np.random.default_rng(0).integers(0, 256, (30, 30, 3), np.uint8)
+    frame = Frame(cv2.resize(tiles, (side, side)), 0.0, 0, (side, side))
+    mask = np.zeros((side, side), np.uint8)
+    mask[top:bottom, left:right] = 255
+    track = Track(1, (left, top, right, bottom), cv2.countNonZero(mask), (0, 0), 0, visible=True, measurements={})
+    began = time.thread_time()
+    ImmediateSearch(detector)(Sighting(frame, mask, [track]))
+    return time.thread_time() - began
+
+
+def model_file(name: str) -> Path:
+    # Unlike Path's methods, these raise nothing for an unknown user or a loop of links.
+    return Path(os.path.realpath(os.path.expanduser(name)))  # noqa: PTH111
+
+
+def _model_files(cameras: Mapping[str, DetectionSettings]) -> dict[str, Path]:
+    return {name: model_file(each.parts_model) for name, each in cameras.items() if each.parts_model}
+
+
+def _ready_detector(path: Path) -> "PartDetector":
+    from agent.state.parts_model import load_detector
+
+    detector = load_detector(path)
+    pose_seconds(detector)
+    return detector
+
+
+def _compile(paths: set[Path]) -> None:
+    os.nice(_LOWEST_PRIORITY)
+    with suppress(UserError):  # The daemon reads the files next, and reports it.
+        for path in paths:
+            _ready_detector(path)

@@ -1,0 +1,1 @@
+"""The tools that work on files. The daemon imports none of them."""

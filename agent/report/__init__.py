@@ -1,0 +1,1 @@
+"""From observations to messages, pictures and Home Assistant's entities."""

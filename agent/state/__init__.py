@@ -1,0 +1,1 @@
+"""The state directory, and every format that is stored in it."""
