@@ -6,12 +6,18 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from agent.config import DetectionSettings
 from agent.errors import UserError
 from agent.sources import Frame, Size
 from algorithms.arrays import Array, Image, Mask
 from algorithms.objects.averaging import average_down
 
 _SAME_SHAPE = 0.02  # Aspect ratios this close differ by rounding, as 1920x1080 and 1920x1088 do.
+
+
+def working_size(settings: DetectionSettings, width: int, height: int) -> Size:
+    """The size at which the model sees a source of this size."""
+    return (width, height) if settings.max_pixels == "native" else fit_within((width, height), settings.max_pixels)
 
 
 def fit_within(size: Size, max_pixels: int) -> Size:
