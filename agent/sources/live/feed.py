@@ -9,10 +9,11 @@ from queue import Empty, SimpleQueue
 
 from agent.errors import UserError
 from agent.sources.frame import Frame, Source
+from agent.sources.input import POLL_SECONDS, FrameInput
 from agent.sources.live.backlog import Arrival
-from agent.sources.live.base import HEARTBEAT_SECONDS, LiveSource
-from agent.sources.live.notice import Notice
+from agent.sources.live.base import LiveSource
 from agent.sources.live.reader import TOO_SLOW, Reader
+from agent.sources.recent_problem import RecentProblem
 from agent.sources.stacking import Stacker
 from algorithms.background.protocol import DEFAULT_FPS
 
@@ -27,17 +28,13 @@ _GAP_INTERVALS = 2.5
 _CROWDED = 0.5
 
 
-class Feed(Source):
+class Feed(Source, FrameInput):
     """One source, or several stacked. The first that is present sets the pace. It connects at the first `poll`."""
+
+    is_live = True
 
     def __init__(self, sources: Sequence[LiveSource], stacker: Stacker) -> None:
         self.fps = sources[0].settings.fps or DEFAULT_FPS
-        self.dropped = 0
-        """Frames that were damaged, or skipped to catch up."""
-        self.arrived = 0.0
-        """When the frame last given arrived, on the monotonic clock."""
-        self.captured = 0.0
-        """When it was captured, as near as can be told, on the same clock."""
         self._sources = sources
         self._stacker = stacker
         self._longest_delay = max(source.settings.delay for source in sources)
@@ -54,7 +51,7 @@ class Feed(Source):
         self._busy_since: float | None = None
         self._costs = deque([0.0], maxlen=2)
         """The seconds that the consumer spent on its last frames."""
-        self._behind, self._gap = Notice(), Notice()
+        self._behind, self._gap = RecentProblem(), RecentProblem()
 
     @property
     def abandoned_reads(self) -> int:
@@ -65,24 +62,18 @@ class Feed(Source):
         return bool(self._readers) and all(reader.has_ended and not reader.oldest for reader in self._readers)
 
     @property
-    def absent(self) -> list[str]:
-        """The sources that have given no frame for their timeout."""
-        return [reader.source.name for reader in self._absent]
-
-    @property
     def is_stalled(self) -> bool:
         """Whether no frame can be made: all sources are absent, or the first, which defines the picture, never came."""
         return self._are_vital(self._absent)
 
     @property
     def problems(self) -> Mapping[str, str]:
-        """Why the camera is not fully watched: a detail for each cause. Details seldom change, and are safe to log."""
         now = time.monotonic()
         lost = [reader for reader in self._readers if reader in self._absent or reader.has_never_worked]
         frozen = [reader for reader in self._readers if reader.is_frozen and reader not in lost]
         reasons = {reader: reader.problem or reader.silence for reader in lost}
         reasons |= dict.fromkeys(frozen, "it repeats one picture")
-        details = {"behind": self._behind.read(now), "gap": self._gap.read(now)}
+        details = {"behind": self._behind.detail(now), "gap": self._gap.detail(now)}
         if self._are_vital(lost):
             details["offline"] = _describe(lost, reasons)
         elif reasons:
@@ -91,25 +82,23 @@ class Feed(Source):
         return {cause: detail for cause, detail in details.items() if detail}
 
     def wake(self) -> None:
-        """Make `poll` return now. Any thread may call it."""
         if self._news.empty():
             self._news.put(None)
 
     def poll(self) -> Frame | None:
-        """The next frame, or None if none comes in a moment."""
         if not self._readers:
             self._connect()
         if self._busy_since is not None:
             self._costs.append(time.monotonic() - self._busy_since)
             self._busy_since = None
         with suppress(Empty):
-            self._news.get(timeout=HEARTBEAT_SECONDS)
+            self._news.get(timeout=POLL_SECONDS)
         now = time.monotonic()
         for reader in self._readers:
             reader.supervise(now)
             # The first frame may have had to wait for the compiler, which is not falling behind.
             if (overload := reader.take_overload()) and self._given != 1:
-                self._behind.post(f"{reader.source.name}: {overload}", now)
+                self._behind.report(f"{reader.source.name}: {overload}", now)
         self._absent = [reader for reader in self._readers if reader.is_silent(now) and not self._has_news(reader)]
         if (leader := self._choose_leader()) is None or (arrival := self._take(leader, now)) is None:
             return None
@@ -165,7 +154,7 @@ class Feed(Source):
         while arrival and arrival.captured < due and now - arrival.at > _OVERDUE_SECONDS and leader.oldest:
             arrival = leader.take()
             if not is_starting:
-                self._behind.post(f"{leader.source.name}: {TOO_SLOW}", now)
+                self._behind.report(f"{leader.source.name}: {TOO_SLOW}", now)
         return arrival
 
     def _give(self, leader: Reader, arrival: Arrival, now: float) -> Frame | None:
@@ -205,7 +194,7 @@ class Feed(Source):
         is_broken = is_missing or arrival.connection != last.connection
         if step - usual >= _GAP_SECONDS and (is_broken or step > _GAP_INTERVALS * usual > 0):
             seconds = round(step - usual)
-            self._gap.post(f"{reader.source.name}: {seconds} s were not watched", now, seconds)
+            self._gap.report(f"{reader.source.name}: {seconds} s were not watched", now, seconds)
 
 
 def _describe(readers: Iterable[Reader], reasons: Mapping[Reader, str]) -> str:

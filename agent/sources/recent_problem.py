@@ -1,21 +1,21 @@
-"""Keeps a passing problem listed for long enough to be seen."""
+"""Keeps a brief problem listed for long enough to be seen."""
 
 import math
 
 LISTED_SECONDS = 30.0
 
 
-class Notice:
-    """While it is listed, only a worse case changes its words, since each change is a message and a log line."""
+class RecentProblem:
+    """While it is listed, only a worse case changes its text, since each change is a message and a log line."""
 
     def __init__(self) -> None:
         self._detail, self._severity, self._until = "", 0.0, -math.inf
 
-    def post(self, detail: str, now: float, severity: float = 0.0) -> None:
+    def report(self, detail: str, now: float, severity: float = 0.0) -> None:
         if now >= self._until or severity > self._severity:
             self._detail, self._severity = detail, severity
         self._until = now + LISTED_SECONDS
 
-    def read(self, now: float) -> str:
+    def detail(self, now: float) -> str:
         """Empty when it is not listed."""
         return self._detail if now < self._until else ""
