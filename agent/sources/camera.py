@@ -10,31 +10,29 @@ from agent.config.detection import DetectionSettings
 from agent.errors import UserError
 from agent.sources.frame import Source, WorkingSize, check_rate
 from agent.sources.listing import folders_of_images
-from agent.sources.live.base import LiveSource
 from agent.sources.live.feed import Feed
 from agent.sources.orientation import Orientation
-from agent.sources.spec import live_kind, open_source
-from agent.sources.stacking import StackedRecordings, Stacker
-
-_BOARDS = ("picamera", "jetson")
-_DEVICES = ("v4l2", *_BOARDS)
+from agent.sources.registry import live_class
+from agent.sources.spec import open_source
+from agent.sources.stacking import StackedRecordings, needs_stacker
 
 
 def open_camera(settings: CameraSettings, working_size: WorkingSize | None = None) -> Source:
     """A `Feed` if it is live. Wrong settings are reported now, but a live camera may come later."""
     layers = _layers(settings.with_view())
-    kinds = [live_kind(layer.source) for layer in layers]
-    for layer, kind in zip(layers, kinds, strict=True):
+    classes = [live_class(layer.source) for layer in layers]
+    for layer, source_class in zip(layers, classes, strict=True):
         check_rate(layer.fps)
-        if layer.size and kind not in _DEVICES:
+        if layer.size and not (source_class and source_class.accepts_size):
             raise UserError("size is asked of a V4L2, Pi or Jetson camera only; scale other sources with max_pixels")
-        if layer.view and kind not in _BOARDS:
+        if layer.view and not (source_class and source_class.accepts_view):
             raise UserError("view is asked of a Pi or Jetson camera only; leave it out for other sources")
-    if not any(kinds):
+    if not any(classes):
         return _open_recordings(layers, working_size)
-    if not all(kinds):
+    if not all(classes):
         raise UserError("a stack holds live sources or recordings, but not both")
-    return Feed([_open_live(layer, working_size) for layer in layers], Stacker(layers))
+    pairs = zip(filter(None, classes), layers, strict=True)
+    return Feed([source_class(layer, _unturned(layer, working_size)) for source_class, layer in pairs])
 
 
 def open_recording(spec: str, settings: DetectionSettings, fps: float | None, working_size: WorkingSize) -> Source:
@@ -71,33 +69,7 @@ def _open_recordings(layers: Sequence[SourceSettings], working_size: WorkingSize
             for layer in layers
         ]
         opened.pop_all()
-    return StackedRecordings(sources, layers)
-
-
-def _open_live(settings: SourceSettings, working_size: WorkingSize | None) -> LiveSource:
-    # Each is imported only when used: FFmpeg's libraries are large.
-    wanted = _unturned(settings, working_size)
-    match kind := live_kind(settings.source):
-        case "raw":
-            from agent.sources.live.raw_pipe import RawPipe
-
-            return RawPipe(settings, wanted)
-        case "watch":
-            from agent.sources.live.folder import WatchedFolder
-
-            return WatchedFolder(settings, wanted)
-        case "picamera" | "jetson":
-            from agent.sources.live.boards import JetsonCamera, PiCamera
-
-            return PiCamera(settings, wanted) if kind == "picamera" else JetsonCamera(settings, wanted)
-        case "stream" if settings.source.lstrip().lower().startswith("http"):
-            from agent.sources.live.http_camera import HttpCamera
-
-            return HttpCamera(settings, wanted)
-        case _:
-            from agent.sources.live.stream import RtspCamera, V4l2Camera
-
-            return V4l2Camera(settings, wanted) if kind == "v4l2" else RtspCamera(settings, wanted)
+    return StackedRecordings(sources, layers) if needs_stacker(layers) else sources[0]
 
 
 def _unturned(settings: SourceSettings, working_size: WorkingSize | None) -> WorkingSize | None:

@@ -2,9 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias, TypeVar
+
+import cv2
 
 from agent.errors import UserError
 from algorithms.arrays import Image
@@ -44,6 +47,13 @@ class Frame:
     def full_image(self) -> Image:
         """The picture at `size`. It is converted only now, since most frames are never shown. Any thread may ask."""
         return self.image if self.unscaled is None else self.unscaled()
+
+    def without_full_image(self) -> "Frame":
+        """To save memory: `full_image` then enlarges `image`."""
+        if self.unscaled is None:
+            return self
+        # Without interpolation, which would smear what is private past the edge of its region.
+        return replace(self, unscaled=partial(cv2.resize, self.image, self.size, interpolation=cv2.INTER_NEAREST))
 
 
 class Source(ABC):

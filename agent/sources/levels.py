@@ -1,4 +1,4 @@
-"""Black and white for a deep source whose own are not given."""
+"""Automatic black and white levels, for a 16-bit or float source without the setting `levels`."""
 
 import math
 
@@ -9,13 +9,13 @@ from algorithms.arrays import Image
 _SAMPLES = 2000
 _FOLLOW_SECONDS = 30.0
 _SPAN_RATE = 0.001  # A share each second. At the ends of the range that is an eighth of a level.
-_LONGEST_STEP, _PATIENCE = 5.0, 5.0  # Seconds.
+_LONGEST_STEP, _MAX_CLIPPED = 5.0, 5.0  # Seconds.
 
 
 class AutoLevels:
     """Keeps the median at mid grey, with room on each side of the scene's range.
 
-    They follow a scene that warms or cools, so that it never leaves the range, and too slowly to look like motion.
+    The levels follow a scene that warms or cools, so that it stays in range, and too slowly to look like motion.
     """
 
     def __init__(self) -> None:
@@ -41,7 +41,7 @@ class AutoLevels:
             black, white = self.levels
             is_clipped = 2 * np.count_nonzero((values < black) | (values > white)) > len(values)
             self._clipped_for = self._clipped_for + step if is_clipped else 0.0
-        if self.levels is None or self._clipped_for >= _PATIENCE:
+        if self.levels is None or self._clipped_for >= _MAX_CLIPPED:
             self._middle, self._span, self._clipped_for = middle, span, 0.0
         else:
             # Something large and warm that passes must not drag the rest of the picture with it.

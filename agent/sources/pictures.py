@@ -8,7 +8,7 @@ import av
 import numpy as np
 from av.video.reformatter import Interpolation, VideoReformatter
 
-from agent.sources.frame import Frame, Size, WorkingSize
+from agent.sources.frame import Frame, Size, WorkingSize, check_size
 from agent.sources.halving import can_halve, halve
 from algorithms.arrays import Image
 
@@ -17,7 +17,7 @@ class PictureConverter:
     """Converts pictures that have the size, format and rotation of `first`."""
 
     def __init__(self, first: av.VideoFrame, working_size: WorkingSize | None) -> None:
-        self._layout = _layout(first)
+        self.layout = _layout(first)
         self._quarter_turns = round(first.rotation / 90) % 4
         self._is_mirrored = _is_mirrored(first)
         self._format = _array_format(first.format)
@@ -25,9 +25,6 @@ class PictureConverter:
         self._wanted = working_size(*self._size) if working_size else self._size
         self._reformatter = VideoReformatter()
         self._full_reformatter, self._full_lock = VideoReformatter(), threading.Lock()
-
-    def suits(self, picture: av.VideoFrame) -> bool:
-        return _layout(picture) == self._layout
 
     def frame(self, picture: av.VideoFrame, t: float, index: int) -> Frame:
         image = self._convert(picture, self._wanted, self._reformatter)
@@ -53,6 +50,16 @@ class PictureConverter:
 
     def _turned(self, size: Size) -> Size:
         return (size[1], size[0]) if self._quarter_turns % 2 else size
+
+
+def converter_for(
+    picture: av.VideoFrame, last: PictureConverter | None, working_size: WorkingSize | None
+) -> PictureConverter:
+    """The last converter, or a new one if a live stream has changed its size or format."""
+    if last is not None and last.layout == _layout(picture):
+        return last
+    check_size("the picture", picture.width, picture.height)
+    return PictureConverter(picture, working_size)
 
 
 def _layout(picture: av.VideoFrame) -> tuple[int, int, str]:

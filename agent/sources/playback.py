@@ -81,7 +81,7 @@ class Playback(FrameInput):
         while True:
             latest = None
             for frame in self._source:
-                latest = replace(frame, t=start_t + frame.t, index=start_index + frame.index)
+                latest = replace(frame, t=start_t + frame.t, index=start_index + frame.index) if start_index else frame
                 yield latest
             if self._reopen is None or latest is None:
                 return

@@ -1,4 +1,4 @@
-"""Chooses the kind of source that a user's string names."""
+"""Opens the recording that a user's string names."""
 
 import os
 import re
@@ -9,30 +9,10 @@ from agent.sources.frame import Source, WorkingSize
 from agent.sources.images import ImageSource
 from agent.sources.listing import images_in, images_matching, is_image
 from agent.sources.raw import RawFile, parse_raw
+from agent.sources.registry import live_kind
 
-MAX_SPEC_CHARACTERS = 8192
-
-_URL = re.compile(r"\s*([a-z][a-z0-9+.-]*):/", re.IGNORECASE)
 _LOGIN = re.compile(r":.*@|//.*@|pass(word|wd)?=|pwd=", re.IGNORECASE | re.DOTALL)
 """A URL with a mistake in its scheme must not be quoted as a path."""
-
-
-def live_kind(spec: str) -> str | None:
-    """Which kind of live source this is, or None for a recording."""
-    if len(spec) > MAX_SPEC_CHARACTERS or "\0" in spec:
-        raise UserError(f"a source is a path or URL of up to {MAX_SPEC_CHARACTERS:,} characters, none of them NUL")
-    kind, colon, _ = spec.lower().partition(":")
-    if colon and kind in ("picamera", "jetson", "watch"):
-        return kind
-    if colon and kind == "raw":
-        try:
-            path = parse_raw(spec)[1]
-        except RuntimeError:
-            raise UserError("the raw source's path begins with ~ and no known user; write the path in full") from None
-        return None if path and os.path.isfile(path) else kind  # noqa: PTH113 - it raises no PermissionError
-    if spec.startswith(("/dev/video", "/dev/v4l/")) or _is_device(spec):
-        return "v4l2"
-    return "stream" if _URL.match(spec) else None
 
 
 def open_source(spec: str, *, fps: float | None = None, working_size: WorkingSize | None = None) -> Source:
@@ -61,13 +41,6 @@ def open_source(spec: str, *, fps: float | None = None, working_size: WorkingSiz
     except OSError as cause:
         raise UserError(f"cannot read {'the source' if _LOGIN.search(spec) else path}: {cause.strerror}") from None
     raise UserError(f"{path} does not exist; give a video file, or a folder or glob of images")
-
-
-def _is_device(spec: str) -> bool:
-    try:
-        return spec.startswith("/dev/") and Path(spec).is_char_device()
-    except OSError:
-        return False
 
 
 def _open_file(path: Path, fps: float | None, working_size: WorkingSize | None) -> Source:

@@ -17,6 +17,11 @@ from algorithms.background.base import MAX_BANDS
 _OPENCV_BANDS = 4
 
 
+def needs_stacker(layers: Sequence[SourceSettings]) -> bool:
+    """False for a single source whose frames are used as they come."""
+    return len(layers) > 1 or bool(layers[0].rotation or layers[0].flip or layers[0].levels)
+
+
 class Stacker:
     """The first source defines the picture, and with it every region, box and mask."""
 

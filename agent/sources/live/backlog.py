@@ -2,9 +2,6 @@
 
 from collections import deque
 from dataclasses import dataclass, replace
-from functools import partial
-
-import cv2
 
 from agent.sources.frame import Frame
 from agent.sources.live.clock import MAX_LAG_SECONDS
@@ -42,7 +39,7 @@ class Backlog:
 
     @property
     def fullness(self) -> float:
-        """The share that is used of the nearer bound."""
+        """From 0 to 1: the larger of its shares of the byte limit and the time limit."""
         if len(self._arrivals) < 2:
             return 0.0
         seconds = self._arrivals[-1].captured - self._arrivals[0].captured
@@ -52,9 +49,7 @@ class Backlog:
         """False if other frames had to make room."""
         frame, size = arrival.frame, arrival.frame.image.nbytes
         if frame.unscaled is not None and self._bytes > _FULL_PICTURES_SHARE * MAX_BYTES:
-            # Without interpolation, which would smear what is private past the edge of its region.
-            enlarged = partial(cv2.resize, frame.image, frame.size, interpolation=cv2.INTER_NEAREST)
-            frame = replace(frame, unscaled=enlarged)
+            frame = frame.without_full_image()
         elif frame.unscaled is not None:
             size += frame.size[0] * frame.size[1] * frame.image[0, 0].nbytes
         self._arrivals.append(replace(arrival, frame=frame, size=size))
@@ -71,7 +66,7 @@ class Backlog:
         return self._arrivals.popleft()
 
     def _thin(self) -> None:
-        """Drop the frame that leaves the shortest hole: a visit survives a lower rate, but not a missing stretch."""
+        """Drop the frame that leaves the shortest hole: detection copes with a lower rate, not with a gap."""
         times = [arrival.captured for arrival in self._arrivals]
         place = min(range(1, len(times) - 1), key=lambda at: times[at + 1] - times[at - 1], default=0)
         self._bytes -= self._arrivals[place].size

@@ -11,7 +11,8 @@ from agent.sources.live.clock import Rate
 
 HEARTBEAT_SECONDS = 0.25
 
-Connection: TypeAlias = Generator[Frame | None, None, None]
+Frames: TypeAlias = Generator[Frame | None, None, None]
+"""What one connection to a source gives."""
 
 
 class LiveSource(ABC):
@@ -19,6 +20,10 @@ class LiveSource(ABC):
 
     name: str
     """Safe to log."""
+    accepts_size = False
+    """Whether it honours the setting `size`, which is otherwise refused."""
+    accepts_view = False
+    """The same for `view`."""
 
     def __init__(self, settings: SourceSettings, working_size: WorkingSize | None) -> None:
         self.settings = settings
@@ -28,15 +33,16 @@ class LiveSource(ABC):
         self._last_came = self._elapsed = self._next_due = 0.0
 
     @abstractmethod
-    def connect(self) -> Connection:
-        """Frames numbered from 0, where a gap counts as dropped. Whoever reads them sets their times, by any `stamp`.
+    def connect(self) -> Frames:
+        """Open the device and yield its frames. It runs on a thread of its own, and is closed like any generator.
 
-        None means that there is no frame yet, but the read is not stuck. A `UserError` asks for another
-        connection, and returning means that the source has ended for good.
+        Number the frames from 0; a skipped number counts as a dropped frame. `t` is ignored: the reader times each
+        frame by its arrival and its `stamp`. While there is no frame, yield None every `HEARTBEAT_SECONDS`, to show
+        that the read is not stuck. Raise a `UserError` to be connected again, or return to end the source for good.
         """
 
     def _is_due(self) -> bool:
-        """Whether to take the frame that has just come. Jitter alone must not thin a source that keeps to `fps`."""
+        """Call for each frame that comes: whether to keep it, to limit the rate to `fps`. Jitter is tolerated."""
         if not self.settings.fps:
             return True
         now, interval = time.monotonic(), 1 / self.settings.fps

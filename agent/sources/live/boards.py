@@ -20,23 +20,24 @@ import av
 from agent.config.cameras import SourceSettings
 from agent.errors import UserError
 from agent.sources.frame import DEFAULT_CAPTURE_SIZE, Size, WorkingSize
-from agent.sources.live.base import HEARTBEAT_SECONDS, Connection, LiveSource
+from agent.sources.live.base import HEARTBEAT_SECONDS, Frames, LiveSource
 from agent.sources.live.pipes import read_blocks
 from agent.sources.live.sensor_modes import SensorMode, jetson_modes, pi_modes, widest
-from agent.sources.pictures import PictureConverter
+from agent.sources.pictures import converter_for
 from algorithms.arrays import Array
 
 _DEFAULT_FPS = 10.0
 _SECONDS_TO_EXIT = 5.0
-_LAST_WORDS = 300
+_OUTPUT_TAIL_BYTES = 300
 
 _LISTING = threading.Lock()
-"""Listing takes hold of each camera in turn, and one that is held already is listed with the wrong crops."""
+"""One listing at a time: it acquires each camera in turn, and reports wrong crops for one that is in use."""
 
 
 class _BoardCamera(LiveSource):
     """A child process that writes planar YUV 4:2:0 frames, with nothing between them."""
 
+    accepts_size = accepts_view = True
     _program: str
     _pixel_format: str
     _width_step: int
@@ -66,7 +67,7 @@ class _BoardCamera(LiveSource):
     def _arguments(self, descriptor: int, size: Size, fps: float, mode: SensorMode | None) -> str:
         """Without a mode, the program chooses one, which for a small picture shows the middle of the sensor."""
 
-    def connect(self) -> Connection:
+    def connect(self) -> Frames:
         (width, height), fps, mode = self._size, self._fps, None
         if self.settings.view == "full":
             mode = widest(self._modes(), width, fps)
@@ -107,15 +108,15 @@ class _BoardCamera(LiveSource):
 
     def _refuse(self, listing: str) -> NoReturn:
         """Going on in another mode would move the picture under its privacy regions."""
-        raise UserError(f"{self._program} lists no mode for this camera, saying {_last_words(listing.encode())}")
+        raise UserError(f"{self._program} lists no mode for this camera, saying {_output_tail(listing.encode())}")
 
     def _blocks(self, child: "subprocess.Popen[bytes]", frames: int, length: int) -> Iterator[Array | None]:
         assert child.stdout is not None
         os.set_blocking(child.stdout.fileno(), False)
-        said, last_block = b"", time.monotonic()
+        output, last_block = b"", time.monotonic()
         for block in read_blocks(frames, length):
             # Unread, its messages would fill their pipe and stop it.
-            said = (said + (child.stdout.read(2**16) or b""))[-_LAST_WORDS:]
+            output = (output + (child.stdout.read(2**16) or b""))[-_OUTPUT_TAIL_BYTES:]
             if block is not None:
                 last_block = time.monotonic()
             elif time.monotonic() - last_block > self.timeout:
@@ -123,16 +124,16 @@ class _BoardCamera(LiveSource):
             yield block
         with suppress(subprocess.TimeoutExpired):
             child.wait(HEARTBEAT_SECONDS)
-        raise UserError(f"{self._program} stopped, saying {_last_words(said + (child.stdout.read(2**16) or b''))}")
+        raise UserError(f"{self._program} stopped, saying {_output_tail(output + (child.stdout.read(2**16) or b''))}")
 
-    def _convert(self, blocks: Iterator[Array | None], width: int) -> Connection:
+    def _convert(self, blocks: Iterator[Array | None], width: int) -> Frames:
         converter, index = None, 0
         for block in blocks:
             if block is None or not self._is_due():
                 yield None
                 continue
             picture = av.VideoFrame.from_numpy_buffer(block.reshape(-1, width), self._pixel_format)
-            converter = converter or PictureConverter(picture, self._working_size)
+            converter = converter_for(picture, converter, self._working_size)
             yield converter.frame(picture, 0.0, index)
             index += 1
 
@@ -192,5 +193,5 @@ def _end(child: "subprocess.Popen[bytes]", *pipes: int) -> None:
     child.kill()
 
 
-def _last_words(said: bytes) -> str:
-    return repr(" ".join(said[-_LAST_WORDS:].decode(errors="replace").split()))
+def _output_tail(output: bytes) -> str:
+    return repr(" ".join(output[-_OUTPUT_TAIL_BYTES:].decode(errors="replace").split()))

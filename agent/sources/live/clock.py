@@ -9,15 +9,15 @@ MAX_LAG_SECONDS = 30.0
 
 _LATE_SECONDS = 0.25
 _QUICK = 0.75
-"""Frames that are closer than this share of the usual interval are making up for lost time."""
-_LONGEST_DOUBT_SECONDS = 0.25
+"""Frames that are closer than this share of the usual interval belong to a burst after a stall."""
+_LONGEST_HOLD_SECONDS = 0.25
 _RATE_SECONDS, _RATE_SAMPLES = 1.0, 31
 _RATE_TOLERANCE = 0.1
 _SETTLING_SECONDS = 3.0
 
 
 class Rate:
-    """The usual seconds for one unit of whatever is counted. It is a median, so a stall or a burst does not move it."""
+    """Seconds per frame, or per unit of timestamp. It is a median, so a stall or a burst does not move it."""
 
     def __init__(self) -> None:
         self.seconds: float | None = None
@@ -52,13 +52,13 @@ class CaptureClock:
         return self._frames.seconds
 
     def restart(self) -> None:
-        """A new connection makes up for nothing that the last one missed."""
+        """Call for each new connection, whose first frames are fresh and no burst of old ones."""
         self._arrived: float | None = None
         self._stamp: float | None = None
         self._settled_at = -math.inf
         self._least_lag = self._earlier_lag = 0.0
 
-    def doubt(self, arrived: float, stamp: float | None) -> float:
+    def hold_time(self, arrived: float, stamp: float | None) -> float:
         """Seconds to wait for the next frame before placing this one.
 
         A late frame without a timestamp is old if a burst follows it, and fresh if none does.
@@ -67,7 +67,7 @@ class CaptureClock:
             return 0.0
         if arrived - self._captured - self.interval < max(_LATE_SECONDS, self.interval / 2):
             return 0.0
-        return min(_QUICK * self.interval, _LONGEST_DOUBT_SECONDS)
+        return min(_QUICK * self.interval, _LONGEST_HOLD_SECONDS)
 
     def place(self, arrived: float, stamp: float | None, *, opens_burst: bool = False) -> float:
         """The next frame's capture time, which never decreases."""
@@ -92,7 +92,7 @@ class CaptureClock:
         return self._arrived is not None and arrived - self._arrived < _QUICK * (self.interval or 0.0)
 
     def _settle(self, lag: float, now: float) -> float:
-        """A lag that lasts and does not shrink is drift, or time that the camera lost. It is taken off."""
+        """The lag less its lasting part, which is clock drift or time that the camera lost, and no network delay."""
         self._least_lag = min(self._least_lag, lag)
         if now - self._settled_at < _SETTLING_SECONDS:
             return lag

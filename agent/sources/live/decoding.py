@@ -1,4 +1,4 @@
-"""Sound pictures out of an open FFmpeg input."""
+"""Decodes an open FFmpeg input, and leaves out damaged pictures."""
 
 import time
 from collections.abc import Generator, Iterable
@@ -13,14 +13,14 @@ from av.video.stream import VideoStream
 
 from agent.errors import UserError
 from agent.sources.frame import check_size
-from agent.sources.live.base import Connection, LiveSource
+from agent.sources.live.base import Frames, LiveSource
 from agent.sources.live.pace import keeping_pace
-from agent.sources.pictures import PictureConverter
+from agent.sources.pictures import converter_for
 
 _SINGLE_THREAD_PIXELS = 1920 * 1088
 """Up to here one core keeps up. Each further thread would delay every frame by one more."""
 
-_KEYFRAME_PATIENCE = 3
+_KEYFRAME_TIMEOUTS = 3
 """Timeouts for which data may arrive without giving a picture."""
 
 _NO_TIMESTAMPS = av.format.Flags.no_timestamps.value
@@ -30,9 +30,11 @@ _Packet: TypeAlias = "av.Packet[VideoStream]"
 
 class DecodedSource(LiveSource):
     _is_strict = True
+    """Whether the next connection treats any decoding error as damage."""
     _can_pile_up = True
+    """Whether unread packets queue without limit, as on a network."""
 
-    def _decode(self, container: InputContainer) -> Connection:
+    def _decode(self, container: InputContainer) -> Frames:
         """A damaged picture, and those that build on it, never come out: the model would take them for motion."""
         stream = next(iter(container.streams.video), None)
         if stream is None or stream.codec_context is None:
@@ -47,8 +49,8 @@ class DecodedSource(LiveSource):
             yield from self._pictures(paced, decoder, tick)
 
     def _packets(self, container: InputContainer, stream: VideoStream) -> Generator[_Packet, None, None]:
-        # These point into the driver's memory, which goes when the camera does, and a raw picture would share it.
-        # No name may hold one either: it would outlive the device in a traceback.
+        # V4L2 packets point into the driver's buffers, which are unmapped when the device closes, so they are copied.
+        # No variable may hold an original: a traceback would keep it alive, and reading it would crash.
         is_borrowed = "v4l2" in container.format.name
         asked = time.monotonic()
         for packet in map(_copy, container.demux(stream)) if is_borrowed else container.demux(stream):
@@ -58,40 +60,38 @@ class DecodedSource(LiveSource):
             yield packet
             asked = time.monotonic()
 
-    def _pictures(self, packets: Iterable[_Packet], decoder: VideoCodecContext, tick: float | None) -> Connection:
+    def _pictures(self, packets: Iterable[_Packet], decoder: VideoCodecContext, tick: float | None) -> Frames:
         """`tick` is the seconds in one unit of the timestamps, unless FFmpeg makes them up."""
         decoder.thread_type = "AUTO"
         decoder.thread_count = 1 if decoder.width * decoder.height <= _SINGLE_THREAD_PIXELS else 0
         is_strict, self._is_strict = self._is_strict, True
         if is_strict:
             decoder.options = {"err_detect": "explode"}
-        stands_alone = decoder.codec.intra_only
-        converter, index, is_sound, last_sound = None, 0, False, time.monotonic()
+        is_intra_only = decoder.codec.intra_only
+        converter, index, is_intact, last_intact = None, 0, False, time.monotonic()
         for packet in packets:
             has_given = False
-            if not stands_alone or self._is_due():
+            if not is_intra_only or self._is_due():
                 try:
                     pictures = decoder.decode(packet)
                 except av.FFmpegError:
-                    pictures, is_sound, index = [], False, index + 1
+                    pictures, is_intact, index = [], False, index + 1
                 for picture in pictures:
-                    is_sound = (is_sound or picture.key_frame) and not (picture.is_corrupt or packet.is_corrupt)
-                    if not is_sound:
+                    is_intact = (is_intact or picture.key_frame) and not (picture.is_corrupt or packet.is_corrupt)
+                    if not is_intact:
                         index += 1
                         continue
-                    last_sound = time.monotonic()
-                    if stands_alone or self._is_due():
-                        if converter is None or not converter.suits(picture):
-                            check_size("the picture", picture.width, picture.height)
-                            converter = PictureConverter(picture, self._working_size)
+                    last_intact = time.monotonic()
+                    if is_intra_only or self._is_due():
+                        converter = converter_for(picture, converter, self._working_size)
                         stamp = None if tick is None or picture.pts is None else picture.pts * tick
                         frame = converter.frame(picture, 0.0, index)
-                        yield replace(frame, stamp=stamp, is_predicted=not (stands_alone or picture.key_frame))
+                        yield replace(frame, stamp=stamp, is_predicted=not (is_intra_only or picture.key_frame))
                         has_given, index = True, index + 1
             if has_given:
                 continue
             yield None
-            if time.monotonic() - last_sound > _KEYFRAME_PATIENCE * self.timeout:
+            if time.monotonic() - last_intact > _KEYFRAME_TIMEOUTS * self.timeout:
                 # Some cameras break the standard harmlessly in every keyframe.
                 self._is_strict = not is_strict
                 raise UserError("data arrives, but no whole picture; check the camera's keyframe interval")

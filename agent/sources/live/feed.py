@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from queue import Empty, SimpleQueue
@@ -13,8 +13,9 @@ from agent.sources.input import POLL_SECONDS, FrameInput
 from agent.sources.live.backlog import Arrival
 from agent.sources.live.base import LiveSource
 from agent.sources.live.reader import TOO_SLOW, Reader
+from agent.sources.live.temporal_median import TemporalMedian
 from agent.sources.recent_problem import RecentProblem
-from agent.sources.stacking import Stacker
+from agent.sources.stacking import Stacker, needs_stacker
 from algorithms.background.protocol import DEFAULT_FPS
 
 _SECONDS_TO_CLOSE = 2.0
@@ -24,8 +25,9 @@ _CATCH_UP = 1.5
 """A backlog is worked through at least this much faster than it was captured, so that alarms are soon prompt again."""
 _GAP_SECONDS = 1.0
 _GAP_INTERVALS = 2.5
-"""Unless frames are known to be missing, a shorter wait is a slow source's unevenness."""
+"""A pause is reported as a gap from this many frame intervals on, or sooner if frames are known to be missing."""
 _CROWDED = 0.5
+"""Once a backlog is this full, a silent source is no longer waited for."""
 
 
 class Feed(Source, FrameInput):
@@ -33,20 +35,24 @@ class Feed(Source, FrameInput):
 
     is_live = True
 
-    def __init__(self, sources: Sequence[LiveSource], stacker: Stacker) -> None:
+    def __init__(self, sources: Sequence[LiveSource]) -> None:
         self.fps = sources[0].settings.fps or DEFAULT_FPS
         self._sources = sources
-        self._stacker = stacker
+        layers = [source.settings for source in sources]
+        self._stacker = Stacker(layers) if needs_stacker(layers) else None
         self._longest_delay = max(source.settings.delay for source in sources)
-        self._news: SimpleQueue[None] = SimpleQueue()
+        self._wakeups: SimpleQueue[None] = SimpleQueue()
         self._readers: list[Reader] = []
         self._absent: list[Reader] = []
         self._passed: dict[Reader, deque[Arrival]] = {}
         """Of each source, the frames out of its backlog that may yet be paired."""
         self._shown: dict[Reader, Arrival] = {}
+        self._medians: defaultdict[Reader, TemporalMedian] = defaultdict(TemporalMedian)
         self._leader: Reader | None = None
+        """The source whose frames set the pace."""
         self._origin = 0.0
         self._moment = -math.inf
+        """The capture time of the leader's latest frame."""
         self._given = self._index = self._number = 0
         self._busy_since: float | None = None
         self._costs = deque([0.0], maxlen=2)
@@ -64,7 +70,7 @@ class Feed(Source, FrameInput):
     @property
     def is_stalled(self) -> bool:
         """Whether no frame can be made: all sources are absent, or the first, which defines the picture, never came."""
-        return self._are_vital(self._absent)
+        return self._is_blind_without(self._absent)
 
     @property
     def problems(self) -> Mapping[str, str]:
@@ -74,7 +80,7 @@ class Feed(Source, FrameInput):
         reasons = {reader: reader.problem or reader.silence for reader in lost}
         reasons |= dict.fromkeys(frozen, "it repeats one picture")
         details = {"behind": self._behind.detail(now), "gap": self._gap.detail(now)}
-        if self._are_vital(lost):
+        if self._is_blind_without(lost):
             details["offline"] = _describe(lost, reasons)
         elif reasons:
             details["frozen"] = _describe(frozen, reasons)
@@ -82,8 +88,8 @@ class Feed(Source, FrameInput):
         return {cause: detail for cause, detail in details.items() if detail}
 
     def wake(self) -> None:
-        if self._news.empty():
-            self._news.put(None)
+        if self._wakeups.empty():
+            self._wakeups.put(None)
 
     def poll(self) -> Frame | None:
         if not self._readers:
@@ -92,14 +98,14 @@ class Feed(Source, FrameInput):
             self._costs.append(time.monotonic() - self._busy_since)
             self._busy_since = None
         with suppress(Empty):
-            self._news.get(timeout=POLL_SECONDS)
+            self._wakeups.get(timeout=POLL_SECONDS)
         now = time.monotonic()
         for reader in self._readers:
             reader.supervise(now)
             # The first frame may have had to wait for the compiler, which is not falling behind.
             if (overload := reader.take_overload()) and self._given != 1:
                 self._behind.report(f"{reader.source.name}: {overload}", now)
-        self._absent = [reader for reader in self._readers if reader.is_silent(now) and not self._has_news(reader)]
+        self._absent = [reader for reader in self._readers if reader.is_silent(now) and not self._has_frame(reader)]
         if (leader := self._choose_leader()) is None or (arrival := self._take(leader, now)) is None:
             return None
         if leader.oldest:
@@ -118,7 +124,7 @@ class Feed(Source, FrameInput):
     def close(self) -> None:
         deadline = time.monotonic() + _SECONDS_TO_CLOSE
         for reader in self._readers:
-            reader.dismiss()
+            reader.stop()
         for reader in self._readers:
             reader.join(max(deadline - time.monotonic(), 0))
 
@@ -126,12 +132,12 @@ class Feed(Source, FrameInput):
         self._readers = [Reader(source, self.wake) for source in self._sources]
         self._passed = {reader: deque() for reader in self._readers}
 
-    def _are_vital(self, readers: Sequence[Reader]) -> bool:
+    def _is_blind_without(self, readers: Sequence[Reader]) -> bool:
         return len(readers) == len(self._sources) or any(
             reader is self._readers[0] and not reader.latest for reader in readers
         )
 
-    def _has_news(self, reader: Reader) -> bool:
+    def _has_frame(self, reader: Reader) -> bool:
         return (oldest := reader.oldest) is not None and oldest is not self._shown.get(reader)
 
     def _choose_leader(self) -> Reader | None:
@@ -145,7 +151,7 @@ class Feed(Source, FrameInput):
         return next((reader for reader in present if reader.oldest or not (is_urgent or is_over)), None)
 
     def _take(self, leader: Reader, now: float) -> Arrival | None:
-        """The oldest frame. Only a consumer that was slow twice running has some skipped, and evenly."""
+        """The oldest frame. If the consumer was slow on its last two, overdue frames are skipped at even steps."""
         if leader is not self._leader:
             self._passed[leader].extend(leader.take_until(self._moment))
         is_starting = self._given < 2
@@ -163,16 +169,25 @@ class Feed(Source, FrameInput):
             self._origin = arrival.captured
         self._leader, self._number, self._moment = leader, arrival.number, max(arrival.captured, self._moment)
         self.arrived, self.captured = arrival.at, self._moment - self._longest_delay
-        self._passed[leader].append(arrival)
-        partners = [self._nearest(reader, leader) for reader in self._readers]
-        for reader, partner in zip(self._readers, partners, strict=True):
-            if partner:
-                self._note_gap(reader, partner, leader, now)
         self.dropped += skipped
-        self._given += 1
-        index, self._index = self._index + skipped, self._index + skipped + 1
-        frames = [partner.frame if partner else None for partner in partners]
-        return self._stacker.stack(frames, round(self._moment - self._origin, 6), index)
+        t, index = round(self._moment - self._origin, 6), self._index + skipped
+        if self._stacker is None:
+            self._note_gap(leader, arrival, leader, now)
+            frame: Frame | None = Frame(arrival.frame.image, t, index, arrival.frame.size, arrival.frame.unscaled)
+        else:
+            self._passed[leader].append(arrival)
+            frame = self._stacker.stack([self._layer(reader, leader, now) for reader in self._readers], t, index)
+        self._given, self._index = self._given + 1, index + 1
+        return frame
+
+    def _layer(self, reader: Reader, leader: Reader, now: float) -> Frame | None:
+        """What a source adds to the stack: its nearest frame, or its empty scene while it is absent."""
+        if (arrival := self._nearest(reader, leader)) is None:
+            return None
+        self._note_gap(reader, arrival, leader, now)
+        if len(self._readers) > 1:
+            self._medians[reader].add(arrival.frame, arrival.captured)
+        return self._medians[reader].frame() if reader in self._absent else arrival.frame
 
     def _nearest(self, reader: Reader, leader: Reader) -> Arrival | None:
         """Its frame that was captured nearest to the latest moment that all sources can have delivered."""

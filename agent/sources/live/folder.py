@@ -12,7 +12,7 @@ from agent.errors import UserError
 from agent.sources.frame import Frame, WorkingSize
 from agent.sources.images import read_image
 from agent.sources.listing import IMAGE_SUFFIXES
-from agent.sources.live.base import Connection, LiveSource
+from agent.sources.live.base import Frames, LiveSource
 
 _POLL_SECONDS = 0.05
 _COARSEST_TIMES = 2.0
@@ -30,7 +30,7 @@ class WatchedFolder(LiveSource):
         self._folder = Path(folder).expanduser()
         self.name = str(self._folder)
 
-    def connect(self) -> Connection:
+    def connect(self) -> Frames:
         stamp, changed_at, known = self._folder.stat().st_mtime_ns, time.monotonic(), self._list()
         versions = self._versions({name for name, _ in known})
         # Of the files that are here already, only the latest is looked at again, in case it is saved over.

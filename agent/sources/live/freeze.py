@@ -17,8 +17,8 @@ _MOST_NOISE = 40
 class FreezeDetector:
     """A sensor's noise never gives the same picture twice, so one that repeats exactly is not being captured.
 
-    An encoder that predicts repeats a still scene on purpose. There only keyframes count, and only once they have
-    shown noise.
+    An inter-frame codec such as H.264 repeats a still scene on purpose. There only keyframes count, and only once
+    they have shown noise.
     """
 
     def __init__(self, timeout: float) -> None:
@@ -41,8 +41,8 @@ class FreezeDetector:
             self._repeats += 1
             if self._noisy_run < _NOISY_KEYFRAMES:
                 self._noisy_run = 0
-            is_telling = self._noisy_run >= _NOISY_KEYFRAMES or not self._predicts
-            if is_telling and self._repeats >= _LEAST_REPEATS and now - self._since >= self._seconds:
+            is_evidence = self._noisy_run >= _NOISY_KEYFRAMES or not self._predicts
+            if is_evidence and self._repeats >= _LEAST_REPEATS and now - self._since >= self._seconds:
                 self.is_frozen = self.is_frozen or _has_contrast(image)
             return
         elif self._predicts and self._noisy_run < _NOISY_KEYFRAMES:
@@ -57,7 +57,7 @@ def _is_same(image: Image, other: Image) -> bool:
 
 
 def _differs_by_noise(image: Image, other: Image) -> bool:
-    """Widely, but nowhere by much: motion in one corner also changes how the rest of a keyframe is rounded."""
+    """Many pixels differ, and none by much. Local motion is excluded: it also requantises the rest of a keyframe."""
     difference = cv2.absdiff(image, other)
     return bool(np.count_nonzero(difference) > _NOISY_SHARE * difference.size and difference.max() <= _MOST_NOISE)
 

@@ -8,12 +8,11 @@ import av
 from requests import Response
 
 from agent.errors import UserError
-from agent.sources.frame import check_size
-from agent.sources.live.base import HEARTBEAT_SECONDS, Connection
+from agent.sources.live.base import HEARTBEAT_SECONDS, Frames
 from agent.sources.live.http_client import Client
 from agent.sources.live.mjpeg import JPEG_START, Multipart, check_length, split_jpegs
 from agent.sources.live.stream import QUICK_START, NetworkStream
-from agent.sources.pictures import PictureConverter
+from agent.sources.pictures import converter_for
 from algorithms.background.base import MAX_PIXELS
 
 SNAPSHOT_FPS = 5.0
@@ -25,7 +24,7 @@ _STARTS = (JPEG_START, _PNG_START, b"--")
 
 
 class HttpCamera(NetworkStream):
-    def connect(self) -> Connection:
+    def connect(self) -> Frames:
         pin = self._check_certificate()
         with Client(self._address, self.timeout, self._trust, pin) as client, client.fetch() as response:
             if pictures := self._files(client, response):
@@ -66,28 +65,26 @@ class HttpCamera(NetworkStream):
             yield picture
             asked = time.monotonic()
 
-    def _follow(self, stream: Multipart) -> Connection:
+    def _follow(self, stream: Multipart) -> Frames:
         try:
             yield from self._demux(stream, "mpjpeg", QUICK_START)
         except UserError as cause:
             raise stream.failure or cause from None
 
-    def _poll(self, client: Client, first: bytes) -> Connection:
+    def _poll(self, client: Client, first: bytes) -> Frames:
         """One request at a time. A failed one costs one picture, since the next will probably do."""
         interval = 1 / (self.settings.fps or SNAPSHOT_FPS)
-        converter, due, last_sound = None, time.monotonic(), time.monotonic()
+        converter, due, last_intact = None, time.monotonic(), time.monotonic()
         for index in count():
             try:
                 picture = _decoded(self._snapshot(client) if index else first)
             except UserError:
-                if time.monotonic() - last_sound > self.timeout:
+                if time.monotonic() - last_intact > self.timeout:
                     raise
                 yield None
             else:
-                if converter is None or not converter.suits(picture):
-                    check_size("the picture", picture.width, picture.height)
-                    converter = PictureConverter(picture, self._working_size)
-                last_sound = time.monotonic()
+                converter = converter_for(picture, converter, self._working_size)
+                last_intact = time.monotonic()
                 yield converter.frame(picture, 0.0, index)
             due = max(due + interval, time.monotonic())
             while (wait := due - time.monotonic()) > 0:

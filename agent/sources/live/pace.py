@@ -7,14 +7,15 @@ from typing import TypeVar
 from agent.errors import UserError
 
 WINDOW_SECONDS = 12.0
-"""Longer than a camera's opening burst, and long enough for the connection to earn a quick retry."""
+"""Longer than a camera's opening burst, and long enough for the connection to reset its backoff."""
 _LEAST_WAITING = 0.03
+"""The share of the time that a decoder which keeps up spends waiting for packets."""
 
 _Packet = TypeVar("_Packet")
 
 
 class FallingBehindError(UserError):
-    """The stream is sound, but this device is too slow for it."""
+    """The stream is intact, but this device is too slow for it."""
 
 
 def keeping_pace(packets: Iterable[_Packet]) -> Iterator[_Packet]:

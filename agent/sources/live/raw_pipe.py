@@ -5,7 +5,7 @@ import os
 from agent.config.cameras import SourceSettings
 from agent.errors import UserError
 from agent.sources.frame import Frame, WorkingSize
-from agent.sources.live.base import Connection, LiveSource
+from agent.sources.live.base import Frames, LiveSource
 from agent.sources.live.pipes import read_blocks
 from agent.sources.raw import parse_raw
 
@@ -18,7 +18,7 @@ class RawPipe(LiveSource):
         self._layout, self._path = parse_raw(settings.source)
         self.name = str(self._path or "standard input")
 
-    def connect(self) -> Connection:
+    def connect(self) -> Frames:
         # Without O_NONBLOCK, opening would hang until there is a writer.
         descriptor = os.dup(0) if self._path is None else os.open(self._path, os.O_RDONLY | os.O_NONBLOCK)
         try:

@@ -1,13 +1,13 @@
 """Keeps one live source connected, on a thread that can be given up."""
 
 import logging
-import random
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import NamedTuple
 
+from agent.backoff import Backoff
 from agent.errors import UserError
 from agent.sources.frame import Frame
 from agent.sources.live.backlog import Arrival, Backlog
@@ -20,21 +20,23 @@ logger = logging.getLogger(__name__)
 
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.5, 30.0
 STEADY_SECONDS = 10.0
-"""A connection that gave frames for this long has earned a quick retry."""
+"""A connection that gave frames for this long resets the backoff."""
 DEADLINE_TIMEOUTS = 4
-"""Opening, probing and the first read may each take one timeout, so only a read that ignores them gets this far."""
+"""A read is stuck after this many timeouts. Opening, probing and the first read may each take one."""
 TOO_SLOW = "frames are skipped, since detection cannot keep up; lower fps or max_pixels"
 
 
-class _Unplaced(NamedTuple):
+class _Untimed(NamedTuple):
+    """The newest frame, while its capture time depends on whether a burst follows."""
+
     frame: Frame
     at: float
     number: int
-    doubt_ends: float
+    held_until: float
 
 
 class Reader:
-    """Keeps a backlog of timed frames, and calls `wake` from its own thread when there is news."""
+    """Keeps a backlog of timed frames, and calls `wake` from its own thread when one comes or the source ends."""
 
     def __init__(self, source: LiveSource, wake: Callable[[], None]) -> None:
         self.source = source
@@ -46,7 +48,7 @@ class Reader:
         self._began = time.monotonic()
         self._lock = threading.Lock()
         self._backlog, self._clock, self._freeze = Backlog(), CaptureClock(), FreezeDetector(source.timeout)
-        self._unplaced: _Unplaced | None = None
+        self._untimed: _Untimed | None = None
         self._overload: str | None = None
         self._next_number = self._connection = 0
         self._abandoned: list[threading.Thread] = []
@@ -106,59 +108,58 @@ class Reader:
     def supervise(self, now: float) -> None:
         """Replace a read that is past its deadline. Python cannot end a thread, so it is left to end by itself."""
         with self._lock:
-            if self._unplaced and now >= self._unplaced.doubt_ends:
-                self._place()
+            if self._untimed and now >= self._untimed.held_until:
+                self._enqueue()
         if not self.has_ended and now - self._alive_at > DEADLINE_TIMEOUTS * self.source.timeout:
-            self._complain("a read is stuck, and was abandoned")
-            self._dismissed.set()
+            self._report("a read is stuck, and was abandoned")
+            self._stopped.set()
             self._abandoned = [thread for thread in (*self._abandoned, self._thread) if thread.is_alive()]
             self._start()
 
-    def dismiss(self) -> None:
-        self._dismissed.set()
+    def stop(self) -> None:
+        self._stopped.set()
 
     def join(self, seconds: float) -> None:
         self._thread.join(seconds)
 
     def _start(self) -> None:
         self._alive_at = time.monotonic()
-        self._dismissed = threading.Event()
-        self._thread = threading.Thread(target=self._run, args=(self._dismissed,), name="reader", daemon=True)
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._run, args=(self._stopped,), name="reader", daemon=True)
         self._thread.start()
 
-    def _run(self, dismissed: threading.Event) -> None:
-        retry = FIRST_RETRY_SECONDS
+    def _run(self, stopped: threading.Event) -> None:
+        backoff = Backoff(FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS)
         while True:
             began = time.monotonic()
-            problem = self._attempt(dismissed)
-            if dismissed.is_set():
+            problem = self._attempt(stopped)
+            if stopped.is_set():
                 return
             if problem is None:
                 with self._lock:
-                    self._place()
+                    self._enqueue()
                 self.has_ended = True
                 self._wake()
                 return
-            self._complain(problem)
+            self._report(problem)
             if self.latest is not None and self.latest - began >= STEADY_SECONDS:
-                retry = FIRST_RETRY_SECONDS
-            # At random, so that the cameras of one recorder do not all return at once.
-            pause, retry = retry * random.uniform(0.75, 1), min(2 * retry, LAST_RETRY_SECONDS)
+                backoff.reset()
+            pause = backoff.pause()
             self._alive_at = time.monotonic() + pause
-            if dismissed.wait(pause):
+            if stopped.wait(pause):
                 return
 
-    def _attempt(self, dismissed: threading.Event) -> str | None:
+    def _attempt(self, stopped: threading.Event) -> str | None:
         """Read one connection to its end, and say what went wrong."""
         offset = None
         with self._lock:
-            self._place()
+            self._enqueue()
             self._clock.restart()
             self._connection += 1
         try:
             with closing(self.source.connect()) as frames:
                 for frame in frames:
-                    if dismissed.is_set():
+                    if stopped.is_set():
                         break
                     self._alive_at = now = time.monotonic()
                     if frame is not None:
@@ -180,23 +181,23 @@ class Reader:
     def _receive(self, frame: Frame, now: float, number: int) -> None:
         self._freeze.observe(frame, now)
         with self._lock:
-            self._place(opens_burst=self._unplaced is not None and now < self._unplaced.doubt_ends)
-            doubt = self._clock.doubt(now, frame.stamp)
-            self._unplaced = _Unplaced(frame, now, number, now + doubt)
-            if not doubt:
-                self._place()
+            self._enqueue(opens_burst=self._untimed is not None and now < self._untimed.held_until)
+            hold = self._clock.hold_time(now, frame.stamp)
+            self._untimed = _Untimed(frame, now, number, now + hold)
+            if not hold:
+                self._enqueue()
             self.latest, self.problem, self._next_number = now, None, number + 1
         self._wake()
 
-    def _place(self, *, opens_burst: bool = False) -> None:
-        """Give the frame that came last its time, and its turn. Call with the lock held."""
-        if self._unplaced is not None:
-            (frame, at, number, _), self._unplaced = self._unplaced, None
+    def _enqueue(self, *, opens_burst: bool = False) -> None:
+        """Give the untimed frame its capture time, and add it to the backlog. Call with the lock held."""
+        if self._untimed is not None:
+            (frame, at, number, _), self._untimed = self._untimed, None
             captured = self._clock.place(at, frame.stamp, opens_burst=opens_burst)
             if not self._backlog.add(Arrival(frame, at, captured, number, self._connection)):
                 self._overload = TOO_SLOW
 
-    def _complain(self, problem: str) -> None:
+    def _report(self, problem: str) -> None:
         if problem != self.problem:
             self.problem = problem
             logger.warning("%s: %s; trying again", self.source.name, problem)

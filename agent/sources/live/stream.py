@@ -9,7 +9,7 @@ from agent.config.cameras import SourceSettings
 from agent.errors import UserError
 from agent.sources.frame import DEFAULT_CAPTURE_SIZE, WorkingSize
 from agent.sources.live.address import parse_address
-from agent.sources.live.base import Connection
+from agent.sources.live.base import Frames
 from agent.sources.live.decoding import DecodedSource
 from agent.sources.live.mjpeg import Multipart
 from agent.sources.live.tls import Pin, Trust
@@ -20,11 +20,11 @@ QUICK_START = {"analyzeduration": "200000", "fpsprobesize": "0"}
 _ANSWERS_SHA_256 = av.library_versions["libavformat"] >= (63,)
 _RTSP_LOGIN_BYTES = 127
 """FFmpeg cuts a longer one short."""
-_NO_MATTER_OF_TRANSPORT = (av.ExitError, av.HTTPUnauthorizedError, av.HTTPForbiddenError, av.HTTPNotFoundError)
+_NOT_TRANSPORT_ERRORS = (av.ExitError, av.HTTPUnauthorizedError, av.HTTPForbiddenError, av.HTTPNotFoundError)
 
 
 class _Demuxed(DecodedSource):
-    def _demux(self, target: str | Multipart, kind: str | None, options: dict[str, str]) -> Connection:
+    def _demux(self, target: str | Multipart, kind: str | None, options: dict[str, str]) -> Frames:
         try:
             with self._open(target, kind, options) as container:
                 yield from self._decode(container)
@@ -73,7 +73,7 @@ class NetworkStream(_Demuxed):
 
 
 class RtspCamera(NetworkStream):
-    def connect(self) -> Connection:
+    def connect(self) -> Frames:
         options = self._options(self._check_certificate()) | {"allowed_media_types": "video"}
         yield from self._demux(self._address.url, None, options)
 
@@ -82,7 +82,7 @@ class RtspCamera(NetworkStream):
         try:
             return super()._open(target, kind, options | {"rtsp_transport": "tcp"})
         except av.FFmpegError as cause:
-            if self._trust or isinstance(cause, _NO_MATTER_OF_TRANSPORT):  # Over UDP it would not be encrypted.
+            if self._trust or isinstance(cause, _NOT_TRANSPORT_ERRORS):  # Over UDP it would not be encrypted.
                 raise
         return super()._open(target, kind, options | {"rtsp_transport": "udp"})
 
@@ -95,6 +95,7 @@ class RtspCamera(NetworkStream):
 
 
 class V4l2Camera(_Demuxed):
+    accepts_size = True
     _can_pile_up = False  # The driver has a few buffers, and drops what does not fit.
 
     def __init__(self, settings: SourceSettings, working_size: WorkingSize | None) -> None:
@@ -102,7 +103,7 @@ class V4l2Camera(_Demuxed):
         self.name = settings.source
         self._size = settings.size or DEFAULT_CAPTURE_SIZE
 
-    def connect(self) -> Connection:
+    def connect(self) -> Frames:
         options = QUICK_START | {"video_size": "{}x{}".format(*self._size)}
         if self.settings.fps:
             options["framerate"] = f"{self.settings.fps:g}"

@@ -20,7 +20,8 @@ from agent.pipeline import Pipeline
 from agent.pipeline.models import build_model
 from agent.sources import Frame
 from agent.sources.live.address import parse_address
-from agent.sources.spec import live_kind, open_source
+from agent.sources.registry import live_kind
+from agent.sources.spec import open_source
 from algorithms.background import MODEL_NAMES, ModelError
 from algorithms.graphical.registry import solver_function
 from algorithms.graphical.uai import read_uai
@@ -123,7 +124,11 @@ def test_any_broker(url):
 def test_any_source(spec):
     try:
         kind = live_kind(spec)
-        shown = repr(parse_address(spec, None)) if kind == "stream" else kind or repr(open_source(spec))
+        shown = (
+            repr(parse_address(spec, None))
+            if kind in ("rtsp", "rtsps", "http", "https")
+            else kind or repr(open_source(spec))
+        )
     except UserError as refusal:
         shown = str(refusal)
     assert PASSWORD not in shown

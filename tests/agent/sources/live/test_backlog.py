@@ -12,15 +12,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent.config import DetectionSettings
 from agent.config.cameras import SourceSettings
 from agent.errors import UserError
+from agent.pipeline import Pipeline
 from agent.sources import Frame
 from agent.sources.live import backlog
 from agent.sources.live.base import LiveSource
 from agent.sources.live.clock import MAX_LAG_SECONDS, CaptureClock
 from agent.sources.live.feed import Feed
 from agent.sources.live.pace import FallingBehindError
-from agent.sources.stacking import Stacker
 
 START = 1000.0
 
@@ -39,10 +40,13 @@ class Camera(LiveSource):
                 if isinstance(step, Exception):
                     raise step
                 if self._is_due():
-                    image = np.arange(64.0).reshape(8, 8) + (0 if self.is_frozen else step)
-                    yield Frame(image, 0.0, next(numbers), (8, 8), stamp=self.stamp(step))
+                    image = self.picture(step)
+                    yield Frame(image, 0.0, next(numbers), image.shape[1::-1], stamp=self.stamp(step))
             finally:
                 self.script.task_done()
+
+    def picture(self, t):
+        return np.arange(64.0).reshape(8, 8) + (0 if self.is_frozen else t)
 
     def send(self, step):
         self.script.put(step)
@@ -53,7 +57,7 @@ class Run:
     def __init__(self, monkeypatch, cameras):
         self.now, self.cameras, self.frames, self.lags, self.listed = START, cameras, [], [], [{}]
         monkeypatch.setattr(time, "monotonic", lambda: self.now)
-        self.feed = Feed(cameras, Stacker([camera.settings for camera in cameras]))
+        self.feed = Feed(cameras)
         self._poll()
 
     def play(self, *schedules, cost=0.002, linger=0.5):
@@ -241,6 +245,33 @@ def test_a_stack_misses_nothing_of_the_sensor_that_lives(run, dead, timeout):
     assert live[-1] > (24.8 if timeout == 10 else 9)
     if timeout == 10:
         assert done.listed == [{}, {"sensor_lost": f"{'ab'[dead]}: no frame has come for 10 s"}]
+
+
+class Yard(Camera):
+    """A noisy view that a walker crosses from 20 s to 26 s, if `is_visited`."""
+
+    is_visited = True
+
+    def picture(self, t):
+        image = np.random.default_rng(0).integers(40, 110, (18, 24)).repeat(5, 0).repeat(5, 1)
+        if self.is_visited and 20 <= t < 26:
+            left = round((t - 20) * 18)
+            image[25:65, left : left + 14] = 220
+        noise = np.random.default_rng([ord(self.name), round(10 * t)]).normal(0, 2, image.shape)
+        return (image + noise).astype(np.uint8)
+
+
+@pytest.mark.parametrize("dead", [0, 1])
+@pytest.mark.parametrize("is_visited", [True, False])
+def test_the_last_picture_of_a_dead_sensor_keeps_no_event_open(run, dead, is_visited):
+    cameras, schedules = [Yard("a", timeout=4), Yard("b", timeout=4)], [steady(0, 45, 5), steady(0, 45, 5)]
+    schedules[dead] = steady(0, 23, 5)
+    for camera in cameras:
+        camera.is_visited = is_visited
+    pipeline = Pipeline(DetectionSettings(off_delay=2.0))
+    events = [event for frame in run(*cameras).play(*schedules).frames for event in pipeline.process(frame).events]
+    times = [(event.event_type, event.t) for event in events if event.event_type != "update"]
+    assert times == ([("start", pytest.approx(21, abs=1)), ("end", pytest.approx(30, abs=3))] if is_visited else [])
 
 
 def test_a_stack_pairs_a_burst_with_the_frames_of_its_time(run):

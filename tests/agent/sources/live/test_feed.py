@@ -13,7 +13,6 @@ from agent.sources import Frame
 from agent.sources.live import reader
 from agent.sources.live.base import LiveSource
 from agent.sources.live.feed import Feed
-from agent.sources.stacking import Stacker
 
 
 class Scripted(LiveSource):
@@ -45,7 +44,7 @@ class Scripted(LiveSource):
 
 
 def connected(*sources):
-    feed = Feed(sources, Stacker([source.settings for source in sources]))
+    feed = Feed(sources)
     feed.wake()
     assert feed.poll() is None
     return feed
