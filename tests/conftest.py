@@ -181,6 +181,12 @@ class EveryBlobIsATrack:
     def reset(self):
         self.since = None
 
+    def state(self):
+        return {}
+
+    def restore(self, state):
+        self.reset()
+
     def update(self, t, image, mask, diagnostics=None):
         blobs = find_blobs(mask, self.min_area * mask.size, 64)
         self.since = None if not len(blobs) else t if self.since is None else self.since

@@ -49,8 +49,8 @@ def decompose(
         try:
             with frame_progress("Decomposing", frames.length) as advance:
                 for parts in decomposer.run(lambda parts: parts, lambda count: advance(count * _SOLVING_SHARE)):
-                    for write in writers:
-                        write(parts)
+                    for writer in writers:
+                        writer.write(parts)
                     advance(1 - _SOLVING_SHARE)
         finally:
             if decomposer.unconverged:

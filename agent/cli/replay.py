@@ -1,6 +1,7 @@
 """`stillwatch replay`"""
 
 import sys
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -38,9 +39,10 @@ def replay(
     """Print a recording's events as JSON Lines, with no broker."""
     from agent.cli.progress import frame_progress
     from agent.config import detection_for, load_settings
-    from agent.offline.evaluation.playback import play
-    from agent.offline.outputs.writers import open_outputs, open_poses
-    from agent.pipeline import Pipeline
+    from agent.offline.outputs.image_files import MaskFolder
+    from agent.offline.outputs.pose_file import PoseFile
+    from agent.offline.playback import OnEvent, Progress, play
+    from agent.pipeline import Pipeline, Sink
     from agent.sources import Source
     from agent.sources.camera import open_recording
     from agent.sources.empty_scene import read_empty_scene
@@ -48,8 +50,9 @@ def replay(
 
     settings = detection_for(load_settings(config), camera)
     parts = settings.parts_model if parts is None else parts
-    if poses is not None:
-        _check_poses(poses, parts, masks, video)
+    if poses is not None and not parts:
+        raise UserError("--poses needs a parts model; add --parts MODEL, or set parts_model in the settings")
+    _check_apart(masks, video, poses)
     parts_file = Path(parts).expanduser() if parts else None
     search = None if parts_file is None else _pose_search(parts_file)
     frames: Source
@@ -65,22 +68,27 @@ def replay(
         frames = open_recording(source, settings, fps, pipeline.working_size)
     if search is not None:
         pipeline.find_poses_with(search)
-    with (
-        frames,
-        open_poses(poses, [*frames.files, *filter(None, [config, parts_file])], overwrite=overwrite) as pose_writers,
-        open_outputs(frames, masks, video, overwrite=overwrite) as writers,
+    with frames, ExitStack() as stack:
+        sinks: list[Sink] = [OnEvent(lambda event: typer.echo(event.to_json()))]
+        if masks is not None:
+            sinks.append(MaskFolder(masks, "mask", "--masks", frames.files, overwrite=overwrite))
+        if video is not None:
+            from agent.offline.outputs.video_file import AnnotatedVideo  # Loads FFmpeg.
+
+            sinks.append(AnnotatedVideo(video, frames, overwrite=overwrite))
+        if poses is not None:
+            sinks.append(PoseFile(poses, [*frames.files, *filter(None, [config, parts_file])], overwrite=overwrite))
+        for sink in sinks:
+            stack.enter_context(closing(sink))
         # On one terminal, the bar and the events would write over each other.
-        frame_progress("Replaying", frames.length, shown=not sys.stdout.isatty()) as advance,
-    ):
-        play(
-            frames, pipeline, [*writers, *pose_writers, lambda _: advance()], lambda event: typer.echo(event.to_json())
-        )
+        with frame_progress("Replaying", frames.length, shown=not sys.stdout.isatty()) as advance:
+            play(frames, {pipeline: [*sinks, Progress(advance)]})
 
 
-def _check_poses(poses: Path, parts: str | None, masks: Path | None, video: Path | None) -> None:
-    if not parts:
-        raise UserError("--poses needs a parts model; add --parts MODEL, or set parts_model in the settings")
-    if any(poses.resolve().is_relative_to(other.resolve()) for other in (masks, video) if other):
+def _check_apart(masks: Path | None, video: Path | None, poses: Path | None) -> None:
+    if masks and video and video.resolve().is_relative_to(masks.resolve()):
+        raise UserError(f"{masks} is for masks alone; give --video a name outside it")
+    if poses and any(poses.resolve().is_relative_to(other.resolve()) for other in (masks, video) if other):
         raise UserError(f"{poses} is taken by --masks or --video; give --poses a place of its own")
 
 

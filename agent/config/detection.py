@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from agent.config.model_spec import parse_model
+from agent.config.model_spec import is_users_model, parse_model
 from agent.config.shapes import Lines, Polygons
 from agent.config.table import Table
 from agent.errors import UserError
@@ -25,13 +25,13 @@ class DetectionSettings(Table):
         default="adaptive", description="The background model: a name with parameters, or package.module:factory."
     )
     max_pixels: Annotated[int, Field(ge=1024)] | Literal["native"] = Field(
-        default=400 * 300, description="Larger frames are scaled down by a whole factor until they fit."
+        default=400 * 300, description="Larger frames are scaled down by a whole factor to fit. `native` never scales."
     )
-    sensitivity: float = Field(default=0.5, ge=0, le=1, description="More finds fainter objects, and more non-objects.")
-    hold: float = Field(default=60.0, ge=0, le=1e6, description="Seconds for which what has stopped stays an object.")
+    sensitivity: float = Field(default=0.5, ge=0, le=1, description="From 0 to 1. More finds fainter objects.")
+    hold: float = Field(default=60.0, ge=0, le=1e6, description="Seconds for which a stopped object is reported.")
     min_area: float = Field(default=0.001, ge=0, le=1, description="The smallest object, as a share of the picture.")
     max_area: float = Field(default=1.0, gt=0, le=1, description="The largest object, as a share of the picture.")
-    min_duration: float = Field(default=0.3, ge=0, description="Seconds before a track can be confirmed.")
+    min_duration: float = Field(default=0.3, ge=0, description="Seconds for which something must be seen to count.")
     off_delay: float = Field(default=5.0, ge=0, description="Seconds without an object that end an event.")
     max_duration: float = Field(default=600.0, ge=1, description="Seconds after which an event ends in any case.")
     tamper: bool = Field(default=True, description="Report a lens that is covered, blinded or turned away.")
@@ -39,7 +39,7 @@ class DetectionSettings(Table):
     lines: Lines = Field(default_factory=dict, description="Lines whose crossings are counted.")
     ignore: Polygons = Field(default_factory=dict, description="Regions in which nothing is foreground.")
     privacy: Polygons = Field(default_factory=dict, description="Regions blanked before anything looks at a frame.")
-    store_mb: float = Field(default=0.0, ge=0, le=1e9, description="Megabytes of events to keep. 0 keeps none.")
+    store_mb: float = Field(default=0.0, ge=0, le=1e9, description="Megabytes of events to keep for each camera.")
     parts_model: str | None = Field(default=None, description="A file from `parts train`, to find each object's pose.")
     parts_budget: float = Field(default=0.25, ge=0.001, le=1, description="The share of a core that poses may take.")
 
@@ -72,9 +72,8 @@ class DetectionSettings(Table):
 
 
 def _built_in_parameters(spec: str) -> Mapping[str, object]:
-    """Those of a user's model mean what its author likes. Mistakes are named when the model is built."""
-    if "," in spec:
+    """A user's model may mean something else by the same names. Mistakes are named when the model is built."""
+    if "," in spec and not is_users_model(spec):
         with suppress(UserError):
-            name, parameters = parse_model(spec)
-            return {} if ":" in name else parameters
+            return parse_model(spec)[1]
     return {}

@@ -38,18 +38,18 @@ class _OpenEvent:
     last_seen: float
     last_message: float = 0.0
     messages: int = 0
-    has_news: bool = False
+    needs_update: bool = False
     zones: dict[str, None] = field(default_factory=dict)
     crossings: list[Crossing] = field(default_factory=list)
     posed_tracks: set[int] = field(default_factory=set)
     best_pose: TrackPose | None = None
 
     def add_poses(self, poses: Sequence[TrackPose]) -> None:
-        """Only a track's first pose is news, so poses cannot flood the outbox."""
+        """Only a track's first pose triggers an update, so poses cannot flood the outbox."""
         for pose in poses:
             if pose.t < self.started:  # It was asked for in an earlier event.
                 continue
-            self.has_news |= pose.track not in self.posed_tracks
+            self.needs_update |= pose.track not in self.posed_tracks
             self.posed_tracks.add(pose.track)
             if self.best_pose is None or pose.score > self.best_pose.score:
                 self.best_pose = pose
@@ -65,14 +65,14 @@ class _OpenEvent:
     ) -> Transition:
         duration, crossings = self.last_seen - self.first_seen, tuple(self.crossings)
         seq, zones = self.messages, tuple(self.zones)
-        self.last_message, self.messages, self.has_news, self.crossings = t, seq + 1, False, []
+        self.last_message, self.messages, self.needs_update, self.crossings = t, seq + 1, False, []
         return Transition(
             event_type, self.id, seq, duration, reason, zones, crossings, trigger, continues, self.best_pose
         )
 
 
 @dataclass(frozen=True, slots=True)
-class News:
+class Changes:
     """A track or a zone came or went, or a line was crossed."""
 
     occupied: Sequence[str]
@@ -93,27 +93,27 @@ class EventTimer:
         return None if self._event is None else self._event.id
 
     def step(
-        self, t: float, tracks: Sequence[Track], news: News | None, poses: Sequence[TrackPose] = ()
+        self, t: float, tracks: Sequence[Track], changes: Changes | None, poses: Sequence[TrackPose] = ()
     ) -> list[Transition]:
         """Note the tracks at `t` seconds, and the poses that have come in."""
-        if news is not None:
-            self._occupied = news.occupied
+        if changes is not None:
+            self._occupied = changes.occupied
         if (event := self._event) is None:
-            return [self._start(t, tracks, poses, news.crossings if news else ())] if tracks else []
+            return [self._start(t, tracks, poses, changes.crossings if changes else ())] if tracks else []
         event.add_poses(poses)
         for track in tracks:
             if track.visible:
                 event.last_seen = t
                 break
-        if news is not None:
-            event.has_news = True
-            event.zones |= dict.fromkeys(news.occupied)
-            event.crossings += news.crossings
+        if changes is not None:
+            event.needs_update = True
+            event.zones |= dict.fromkeys(changes.occupied)
+            event.crossings += changes.crossings
         if not tracks and t - event.last_seen >= self.off_delay - TIME_TOLERANCE:
             return self.close("quiet")
         if t - event.started >= self.max_duration - TIME_TOLERANCE:
             return self.close("max_duration") + ([self._start(t, tracks, poses, (), event.id)] if tracks else [])
-        if event.has_news and t - event.last_message >= UPDATE_INTERVAL - TIME_TOLERANCE:
+        if event.needs_update and t - event.last_message >= UPDATE_INTERVAL - TIME_TOLERANCE:
             return [event.message(t, "update")]
         return []
 

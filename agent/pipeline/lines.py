@@ -4,14 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from agent.config.shapes import MAX_SHAPES, Points
+from agent.config.shapes import Points
 from agent.messages import Crossing, Direction, LineCounts
-from agent.pipeline.places import footing, jitter_margin
+from agent.pipeline.places import foot_point, jitter_margin
 from agent.sources import Size
 from algorithms.objects.tracking import Track
-
-REMEMBERED_LINES = 4 * MAX_SHAPES
-"""So many deleted lines keep their counts, in case they come back."""
 
 
 @dataclass(slots=True)
@@ -61,10 +58,9 @@ class Lines:
         self.counts: Mapping[str, LineCounts] = {}
         """Replaced on every change and never altered, so that observations can share it."""
         self._lines: dict[str, _Line] = {}
-        self._absent: dict[str, LineCounts] = {}
 
     def lay_out(self, lines: Mapping[str, Points], size: Size) -> None:
-        """Set the lines. One that keeps its name keeps its counts, and so does one that comes back under it."""
+        """Set the lines. One that keeps its name keeps its counts."""
         before, self._lines = self._lines, {name: _Line(name, points, size) for name, points in lines.items()}
         for name, line in self._lines.items():
             if name in before and before[name].points == line.points:
@@ -72,10 +68,9 @@ class Lines:
         self.count_from({})
 
     def count_from(self, counts: Mapping[str, LineCounts]) -> None:
-        """Set the counts of the named lines. Those of a line that is not there wait for it."""
-        known = {**self._absent, **self.counts, **counts}
-        self.counts = {name: known.pop(name, LineCounts()) for name in self._lines}
-        self._absent = dict(list(known.items())[-REMEMBERED_LINES:])
+        """Set the counts of the named lines."""
+        known = {**self.counts, **counts}
+        self.counts = {name: known.get(name, LineCounts()) for name in self._lines}
 
     def step(self, t: float, tracks: Sequence[Track]) -> list[Crossing]:
         crossings: list[Crossing] = []
@@ -84,7 +79,7 @@ class Lines:
         for track in tracks:
             if not track.visible:
                 continue
-            x, y = footing(track)
+            x, y = foot_point(track)
             for line in self._lines.values():
                 if direction := line.follow(track.id, x, y):
                     crossings.append(Crossing(line=line.name, track=track.id, direction=direction, t=t))

@@ -1,17 +1,19 @@
-"""Turns a model's description, as a user writes it, into a model."""
+"""Builds a model from its description, and gives every model the one interface that a pipeline uses."""
 
 import inspect
 import pkgutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
 
-from agent.config.model_spec import parse_model
+from agent.config import DetectionSettings
+from agent.config.detection import MODEL_SETTINGS
+from agent.config.model_spec import is_users_model, parse_model
 from agent.errors import UserError
 from algorithms.arrays import Array, Image, Mask
-from algorithms.background import Segmenter, create
+from algorithms.background import Diagnostics, ModelError, Segmenter, State, create
 
 _SHADOW = 127
 """OpenCV's subtractors mark shadows with this value, and a shadow is not foreground."""
@@ -20,12 +22,67 @@ _SHADOW = 127
 def build_model(spec: str) -> Segmenter:
     """A new model from `name` or `package.module:factory`, either followed by any number of `,key=value`."""
     name, parameters = parse_model(spec)
-    if ":" in name:
+    if is_users_model(spec):
         return _UserModel(name, parameters)
     try:
         return create(name, **parameters)
     except TypeError as cause:
         raise UserError(f"a parameter of model '{spec}' has the wrong type: {cause}") from None
+
+
+class ModelAdapter:
+    """A model needs only `apply`. This is the one place that asks what else it can do, and fills in the rest."""
+
+    def __init__(self, model: Segmenter) -> None:
+        self._model = model
+        self._start_from: Callable[[Image], None] | None = getattr(model, "start_from", None)
+        self._state: Callable[[], State] = getattr(model, "state", dict)
+        self._restore: Callable[[Mapping[str, Array]], None] | None = getattr(model, "restore", None)
+        self._is_stale = False
+        self._setting_names = [name for name in MODEL_SETTINGS if hasattr(model, name)]
+
+    @classmethod
+    def of(cls, model: "Segmenter | ModelAdapter") -> "ModelAdapter":
+        return model if isinstance(model, ModelAdapter) else cls(model)
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """Those of the detection settings that the model has, with its values."""
+        return {name: getattr(self._model, name) for name in self._setting_names}
+
+    def segment(self, image: Image, t: float) -> tuple[Mask, Diagnostics | None]:
+        if self._is_stale:
+            self.start_from(image)
+        mask = self._model.apply(image, t)
+        diagnostics = getattr(self._model, "diagnostics", None)
+        return mask, diagnostics if isinstance(diagnostics, Diagnostics) else None
+
+    def configure(self, settings: DetectionSettings) -> None:
+        for name in self._setting_names:
+            setattr(self._model, name, getattr(settings, name))
+
+    def require_start_from(self, spec: str) -> None:
+        if self._start_from is None:
+            raise UserError(f"model '{spec}' has no start_from method, so it takes no background")
+
+    def start_from(self, picture: Image) -> None:
+        if self._start_from is not None:
+            self._start_from(picture)
+        self._is_stale = False
+
+    def relearn(self) -> None:
+        """Start from the next frame, if the model can."""
+        self._is_stale = self._start_from is not None
+
+    def state(self) -> State:
+        if self._is_stale:
+            raise ModelError("the model has seen no frame since it was told to relearn")
+        return self._state()
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        if self._restore is not None:
+            self._restore(state)
+            self._is_stale = False
 
 
 class _UserModel:

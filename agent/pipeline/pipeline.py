@@ -5,26 +5,22 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from agent.config import DetectionSettings, revise
-from agent.config.detection import MODEL_SETTINGS
-from agent.config.shapes import Points
-from agent.errors import UserError
 from agent.messages import Event, LineCounts, TrackPose
 from agent.pipeline.admission import Admission
 from agent.pipeline.blanking import Blanking
-from agent.pipeline.events import EventTimer, News, Transition
+from agent.pipeline.events import Changes, EventTimer, Transition
 from agent.pipeline.lines import Lines
-from agent.pipeline.models import build_model
+from agent.pipeline.models import ModelAdapter, build_model
 from agent.pipeline.observation import Observation, States
-from agent.pipeline.scaling import fit_within, in_layout_of, shrink
+from agent.pipeline.scaling import in_layout_of, shrink, working_size
 from agent.pipeline.zones import Zones
 from agent.sources import Frame, Size
 from algorithms.arrays import Array, Image, Mask
-from algorithms.background import BackgroundModel, Diagnostics, Segmenter, State
+from algorithms.background import Diagnostics, Segmenter, State
 from algorithms.darkness import Beams
-from algorithms.errors import ModelError
 from algorithms.objects.tracking import Track, Tracker
 from algorithms.tamper import TamperDetector
 
@@ -32,7 +28,7 @@ if TYPE_CHECKING:
     from agent.pipeline.poses import Poses, PoseSearch
 
 _NO_SIZE = (1, 1)
-_RELIT = 0.01  # The model's correction for light, from which it may have taken a torch for a change of light.
+_RELIT = 0.01  # Above this illumination correction, the model may have absorbed a torch's beam as a change of light.
 
 
 class Pipeline:
@@ -49,17 +45,17 @@ class Pipeline:
         camera: str = "camera",
         *,
         new_id: Callable[[], str] | None = None,
-        model: Segmenter | None = None,
+        model: Segmenter | ModelAdapter | None = None,
         new_tracker: Callable[[Size, float, float, float], Tracker] = Tracker,
     ) -> None:
-        self.settings = settings if model is None else _adopt(settings, model)
+        self._model = ModelAdapter.of(build_model(settings.model) if model is None else model)
+        self._is_model_given = model is not None
+        self.settings = settings if model is None else _with_models_defaults(settings, self._model)
         """What is in force. Change it through `reconfigure`."""
         self.is_detecting = True
         """While false, it still learns and notices tampering, but finds no object. `finish` before clearing it."""
         self._new_tracker = new_tracker
         self._camera = camera
-        self._model = build_model(settings.model) if model is None else model
-        self._is_model_given, self._is_model_stale = model is not None, False
         counter = itertools.count(1)
         self._new_id = new_id or (lambda: str(next(counter)))
         self._timer = EventTimer(settings.off_delay, settings.max_duration, self._new_id)
@@ -75,7 +71,7 @@ class Pipeline:
         self._latest: Observation | None = None
         self._empty_scene: Frame | None = None
         self._poses: Poses | None = None
-        self._tune()
+        self._apply_settings()
         self._lay_out_places()
 
     @property
@@ -86,12 +82,12 @@ class Pipeline:
 
     def working_size(self, width: int, height: int) -> Size:
         """The size at which the model sees such frames. A source that can scale while decoding should ask."""
-        return _working_size(self.settings, (width, height))
+        return working_size(self.settings, width, height)
 
     def start_from(self, empty_scene: Frame | None) -> None:
         """Have the model start from this picture, if any. Call before the first frame; a restored state replaces it."""
         if empty_scene is not None:
-            _require_start_from(self._model, self.settings.model)
+            self._model.require_start_from(self.settings.model)
         self._empty_scene = empty_scene
 
     def find_poses_with(self, search: "PoseSearch | None") -> None:
@@ -104,22 +100,19 @@ class Pipeline:
 
     def process(self, frame: Frame, time: datetime | None = None) -> Observation:
         """Take the next frame. `time` only labels the messages: durations come from `frame.t`."""
-        tracker = self._tracker if frame.size == self._source_size and self._tracker else self._fit(frame.size)
+        tracker = self._tracker if frame.size == self._source_size and self._tracker else self._set_up_for(frame.size)
         t = frame.t
         frame, image = self._blanking.conceal(frame, shrink(frame.image, self._size))
         if self._poses is not None:
             frame = self._poses.shareable(frame)
         if self._empty_scene is not None:
-            self._teach(self._empty_scene, frame)
-        elif self._is_model_stale:
-            cast(BackgroundModel, self._model).start_from(image)
-        self._is_model_stale = False
+            self._start_model(self._empty_scene, frame)
         mask, diagnostics = self._segment(t, image)
         # Unusable frames count here, since a covered lens gives nothing else.
-        transitions = self._check_view(t, image)
+        transitions = self._check_tamper(t, image)
         confirmed = tracker.update(t, image, mask, diagnostics)
-        if self.is_detecting and not getattr(diagnostics, "unusable", False):
-            transitions += self._follow(frame, mask, confirmed)
+        if self.is_detecting and not (diagnostics and diagnostics.unusable):
+            transitions += self._step_events(frame, mask, confirmed)
         if transitions:
             self._refresh_states()
         stays, event_id = self._zones.stays, self._timer.open_id
@@ -149,10 +142,10 @@ class Pipeline:
         """
         old = self.settings
         if self._is_model_given and settings.model == old.model:
-            settings = _adopt(settings, self._model)
+            settings = _with_models_defaults(settings, self._model)
         is_other_model = settings.model != old.model
-        is_resized = self._source_size is not None and _working_size(settings, self._source_size) != self._size
-        is_other_view = is_resized or _hidden(settings) != _hidden(old)
+        is_resized = self._source_size is not None and working_size(settings, *self._source_size) != self._size
+        is_other_view = is_resized or set(settings.privacy.values()) != set(old.privacy.values())
         events = []
         if is_other_model or is_other_view:
             self._renew_model(settings)
@@ -167,9 +160,9 @@ class Pipeline:
         if self._tamper_cause is not None and self._tamper.cause is None:
             self._tamper_cause = None
             self._refresh_states()
-        self._tune()
+        self._apply_settings()
         if self._source_size is not None and is_other_view:
-            self._fit(self._source_size)
+            self._set_up_for(self._source_size)
         elif self._source_size is not None and settings.ignore != old.ignore:
             self._blanking = Blanking(settings, self._size)
         if (settings.zones, settings.lines) != (old.zones, old.lines):
@@ -187,39 +180,36 @@ class Pipeline:
         A model that was passed in stays. If it has `start_from`, that gets the next frame.
         """
         self._renew_model(self.settings)
-        self._tune()
+        self._apply_settings()
         self._tamper.reset()
         self._tamper_cause = None
         return self.finish("relearn")
 
     def state(self) -> State:
         """A copy of what the parts have learned, after at least one frame. A user's model adds nothing to it."""
-        if self._is_model_stale:
-            raise ModelError("the model has seen no frame since it was told to relearn")
-        parts = {
-            "model": self._model,
-            "tamper": self._tamper if self.settings.tamper else None,
-            "tracker": self._tracker,
+        states = {
+            "model": self._model.state(),
+            "tamper": self._tamper.state() if self.settings.tamper else {},
+            "tracker": self._tracker.state() if self._tracker else {},
         }
-        states = {name: part.state() for name, part in parts.items() if part is not None and hasattr(part, "state")}
         return {f"{name}.{key}": array for name, state in states.items() for key, array in state.items()}
 
     def restore(self, state: Mapping[str, Array], source_size: Size) -> None:
         """Carry on from a `state()`, before the first frame. Raises a ValueError if it does not fit."""
-        parts = {"tamper": self._tamper, "tracker": self._fit(source_size), "model": self._model}
-        for name, part in parts.items():
+        tracker = self._set_up_for(source_size)
+        parts = {"tamper": self._tamper.restore, "tracker": tracker.restore, "model": self._model.restore}
+        for name, restore in parts.items():
             own = {key.partition(".")[2]: array for key, array in state.items() if key.startswith(f"{name}.")}
-            if own and hasattr(part, "restore"):
-                part.restore(own)
-                self._is_model_stale &= part is not self._model
+            if own:
+                restore(own)
         self._empty_scene = None
 
-    def _teach(self, empty_scene: Frame, first: Frame) -> None:
+    def _start_model(self, empty_scene: Frame, first: Frame) -> None:
         self._empty_scene = None
         _, image = self._blanking.conceal(empty_scene, shrink(in_layout_of(first, empty_scene), self._size))
-        cast(BackgroundModel, self._model).start_from(image)
+        self._model.start_from(image)
 
-    def _fit(self, source_size: Size) -> Tracker:
+    def _set_up_for(self, source_size: Size) -> Tracker:
         settings = self.settings
         self._forget_tracks()
         earlier = self._tracker
@@ -240,29 +230,26 @@ class Pipeline:
 
     def _renew_model(self, settings: DetectionSettings) -> None:
         if self._is_model_given and settings.model == self.settings.model:
-            self._is_model_stale = hasattr(self._model, "start_from")
+            self._model.relearn()
             return
-        model = build_model(settings.model)
+        model = ModelAdapter.of(build_model(settings.model))
         if self._empty_scene is not None:
-            _require_start_from(model, settings.model)
-        self._model, self._is_model_given, self._is_model_stale = model, False, False
+            model.require_start_from(settings.model)
+        self._model, self._is_model_given = model, False
 
-    def _tune(self) -> None:
+    def _apply_settings(self) -> None:
         """Hand the settings to the parts that can take them as they run."""
         settings = self.settings
-        for name in MODEL_SETTINGS:
-            if hasattr(self._model, name):
-                setattr(self._model, name, getattr(settings, name))
+        self._model.configure(settings)
         self._timer.off_delay, self._timer.max_duration = settings.off_delay, settings.max_duration
         if (tracker := self._tracker) is not None:
             tracker.min_duration, tracker.min_area = settings.min_duration, settings.min_area
             tracker.sensitivity = settings.sensitivity
 
     def _segment(self, t: float, image: Image) -> tuple[Mask, Diagnostics | None]:
-        """Light that moves is no object by day. In the dark it may be all that shows of someone."""
-        mask = self._model.apply(image, t)
-        diagnostics = getattr(self._model, "diagnostics", None)
-        if self.states.dark and isinstance(diagnostics, Diagnostics):
+        """The model's mask. In the dark, beams of light are added, since a torch may be all that shows of someone."""
+        mask, diagnostics = self._model.segment(image, t)
+        if self.states.dark and diagnostics is not None:
             beams = self._beams = self._beams or Beams(t, image)
             beams.learn(t, image)
             if diagnostics.relit > _RELIT and (lit := beams.find(image)) is not None:
@@ -271,18 +258,18 @@ class Pipeline:
             self._beams = None
         return self._blanking.clear(mask), diagnostics
 
-    def _follow(self, frame: Frame, mask: Mask, confirmed: Sequence[Track]) -> list[Transition]:
+    def _step_events(self, frame: Frame, mask: Mask, confirmed: Sequence[Track]) -> list[Transition]:
         t = frame.t
         tracks = self._tracks = self._admit(confirmed, tampering=self.settings.tamper and self._tamper.settling)
         self._zones.step(t, tracks)
         crossings = self._lines.step(t, tracks)
-        news, present = None, (self._admission.ids, self._zones.stays)
+        changes, present = None, (self._admission.ids, self._zones.stays)
         if crossings or present != self._reported:
             self._reported = present
             self._refresh_states()
-            news = News([name for name, occupied in self.states.zones.items() if occupied], crossings)
+            changes = Changes([name for name, occupied in self.states.zones.items() if occupied], crossings)
         poses: Sequence[TrackPose] = () if self._poses is None else self._poses.step(frame, mask, tracks)
-        return self._timer.step(t, tracks, news, poses)
+        return self._timer.step(t, tracks, changes, poses)
 
     def _admit(self, confirmed: Sequence[Track], *, tampering: bool) -> Sequence[Track]:
         before = self._admission.ids
@@ -294,7 +281,7 @@ class Pipeline:
                 self._lines.forget(gone)
         return tracks
 
-    def _check_view(self, t: float, image: Image) -> list[Transition]:
+    def _check_tamper(self, t: float, image: Image) -> list[Transition]:
         found = self._tamper.update(t, image)  # Darkness is noticed even where tamper is not reported.
         cause = found if self.settings.tamper else None
         if cause == self._tamper_cause and self._tamper.dark == self.states.dark:
@@ -331,22 +318,8 @@ class Pipeline:
         self.states = States(is_open, self._tamper_cause, zones, self._lines.counts, self._tamper.dark)
 
 
-def _adopt(settings: DetectionSettings, model: Segmenter) -> DetectionSettings:
+def _with_models_defaults(settings: DetectionSettings, model: ModelAdapter) -> DetectionSettings:
     """The settings, with a ready-made model's own values for those that they leave out."""
-    left_out = (name for name in MODEL_SETTINGS if name not in settings.model_fields_set and hasattr(model, name))
-    own = {name: getattr(model, name) for name in left_out}
+    own = {name: value for name, value in model.settings.items() if name not in settings.model_fields_set}
     revise(settings, own, "the model that was passed in")
     return settings.model_copy(update=own)
-
-
-def _require_start_from(model: Segmenter, spec: str) -> None:
-    if not hasattr(model, "start_from"):
-        raise UserError(f"model '{spec}' has no start_from method, so it takes no background")
-
-
-def _working_size(settings: DetectionSettings, size: Size) -> Size:
-    return size if settings.max_pixels == "native" else fit_within(size, settings.max_pixels)
-
-
-def _hidden(settings: DetectionSettings) -> set[Points]:
-    return set(settings.privacy.values())

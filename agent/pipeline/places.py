@@ -8,7 +8,7 @@ from algorithms.objects.tracking import Track
 _MARGIN_PER_DIAGONAL = 0.015
 
 
-def footing(track: Track) -> tuple[float, float]:
+def foot_point(track: Track) -> tuple[float, float]:
     """The middle of the box's lowest row: under perspective, the one point that says where on the ground it is."""
     left, _, right, bottom = track.corners
     return (left + right) / 2, bottom - 0.5

@@ -6,7 +6,7 @@ import numpy as np
 
 from agent.config.shapes import Points
 from agent.pipeline.events import TIME_TOLERANCE
-from agent.pipeline.places import footing, jitter_margin
+from agent.pipeline.places import foot_point, jitter_margin
 from agent.sources import Size
 from algorithms.objects.geometry import fill_polygons, widen
 from algorithms.objects.tracking import Track
@@ -48,11 +48,12 @@ class Zones:
         for track in tracks:
             if not track.visible:
                 continue
-            x, y = footing(track)
+            x, y = foot_point(track)
             pixel = min(max(int(y), 0), height - 1), min(max(int(x), 0), width - 1)
             inside, near = self._inside.item(pixel), self._near.item(pixel)
-            held = self._settled.get(track.id)
-            if held is None or inside | (held & near) != held:
+            # Skip a track whose zones cannot have changed: it entered none, and is still near each that it was in.
+            bits = self._settled.get(track.id)
+            if bits is None or inside | (bits & near) != bits:
                 self._move(t, track.id, inside, near)
 
     def forget(self, track: int) -> None:
@@ -63,17 +64,17 @@ class Zones:
 
     def _move(self, t: float, track: int, inside: int, near: int) -> None:
         before, was_leaving = self.stays.get(track, {}), self._leaving_since.pop(track, {})
-        stay, leaving, held = {}, {}, 0
+        stay, leaving, bits = {}, {}, 0
         for name, bit in self._bits.items():
             if inside & bit or (name in before and near & bit):
                 stay[name] = before.get(name, t)
-                held |= bit
+                bits |= bit
             elif name in before and t - was_leaving.get(name, t) < LEAVING_SECONDS - TIME_TOLERANCE:
                 stay[name], leaving[name] = before[name], was_leaving.get(name, t)
         if leaving:
             self._leaving_since[track] = leaving
             self._settled.pop(track, None)
         else:
-            self._settled[track] = held
+            self._settled[track] = bits
         if stay != before:
             self.stays = {other: each for other, each in {**self.stays, track: stay}.items() if each}

@@ -10,10 +10,10 @@ from algorithms.arrays import Array
 from algorithms.errors import ModelError
 from algorithms.lowrank import SOLVER_NAMES, Decomposition, check_solver, solve
 
-_REHEARSAL_SHAPE = (8, 16, 16, 3)
+_WARM_UP_SHAPE = (8, 16, 16, 3)
 _BYTES_PER_VALUE = 25
 """The peak while a window is solved, with its frames and masks."""
-_HUNGRY = {"spc": 40, "horpca": 80, "cp": 110}
+_BYTES_PER_VALUE_BY_METHOD = {"spc": 40, "horpca": 80, "cp": 110}
 """The same, for the methods that keep more arrays."""
 
 
@@ -35,7 +35,7 @@ class Method:
 
     def values_within(self, memory_mb: int) -> int:
         """How many values it can solve at once in so much memory."""
-        return memory_mb * 1_000_000 // _HUNGRY.get(self.name, _BYTES_PER_VALUE)
+        return memory_mb * 1_000_000 // _BYTES_PER_VALUE_BY_METHOD.get(self.name, _BYTES_PER_VALUE)
 
     @property
     def saves_on_short_clips(self) -> bool:
@@ -56,4 +56,4 @@ class Method:
     def warm_up(self) -> None:
         """Load the kernels, so that a timing leaves that out."""
         with suppress(ModelError):  # A rank that suits the footage may be too high for these few frames.
-            self.split(np.random.default_rng(0).integers(256, size=_REHEARSAL_SHAPE, dtype=np.uint8))
+            self.split(np.random.default_rng(0).integers(256, size=_WARM_UP_SHAPE, dtype=np.uint8))

@@ -1,18 +1,17 @@
 """The files that `decompose` writes."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from agent.errors import UserError
-from agent.files import explaining_failure
 from agent.offline.batch.decomposer import FrameParts
+from agent.offline.outputs.files import refuse_input_folder
 from agent.offline.outputs.image_files import ImageFolder, encode
-from agent.offline.outputs.writers import holds_source, in_background, open_video
+from agent.offline.outputs.video_file import VideoFile
+from agent.offline.outputs.writer_thread import WriterThread
 from agent.pipeline.drawing import viewable
 from agent.pipeline.scaling import enlarge_mask
 from agent.sources import Size, Source
@@ -25,31 +24,31 @@ _FOLDERS = {"low_rank": "low_rank", "sparse": "sparse", "mask": "masks"}
 
 
 @contextmanager
-def open_part_files(source: Source, output: Path, *, overwrite: bool) -> Iterator[list[Callable[[FrameParts], None]]]:
-    """Gives a function for each output, to call with every frame's parts. Nothing is written before the first."""
-    for folder in (output, *(output / name for name in _FOLDERS.values())):
-        if holds_source(folder, source):
-            raise UserError(f"{folder} holds the source itself; give --output a new or empty folder")
+def open_part_files(source: Source, output: Path, *, overwrite: bool) -> Iterator[list[WriterThread[FrameParts]]]:
+    """Gives a writer for each output. Nothing is written before the first frame."""
+    refuse_input_folder(output, source.files, "--output")
+    writers: list[WriterThread[FrameParts]] = [
+        _PartFolder(output / name, part, "--output", source.files, overwrite=overwrite)
+        for part, name in _FOLDERS.items()
+    ]
+    writers.append(_SideBySide(output / VIDEO_NAME, source, overwrite=overwrite))
     with ExitStack() as stack:
-        writers = []
-        for part, name in _FOLDERS.items():
-            with explaining_failure(output / name):
-                images = ImageFolder(output / name, part, "--output", overwrite=overwrite)
-            writers.append(stack.enter_context(in_background(output / name, partial(_write, images, part))))
-        video = open_video(output / VIDEO_NAME, source, side_by_side, overwrite=overwrite)
-        yield [*writers, stack.enter_context(video)]
+        yield [stack.enter_context(closing(writer)) for writer in writers]
 
 
-def side_by_side(parts: FrameParts) -> tuple[Image, float]:
-    """The frame, its low-rank part, its sparse part and its mask in a row, and the time at which to show them."""
-    # Joined first, so that all three are shown with one level of white.
-    pictures = viewable(np.hstack([parts.frame.image, parts.low_rank, parts.sparse]))
-    return np.hstack([pictures, cv2.cvtColor(parts.mask, cv2.COLOR_GRAY2BGR)]), parts.frame.t
+class _SideBySide(VideoFile[FrameParts]):
+    """The frame, its low-rank part, its sparse part and its mask in a row."""
+
+    def _draw(self, parts: FrameParts) -> tuple[Image, float]:
+        # Joined first, so that all three are shown with one level of white.
+        pictures = viewable(np.hstack([parts.frame.image, parts.low_rank, parts.sparse]))
+        return np.hstack([pictures, cv2.cvtColor(parts.mask, cv2.COLOR_GRAY2BGR)]), parts.frame.t
 
 
-def _write(folder: ImageFolder, part: str, parts: FrameParts) -> None:
-    enlarge = enlarge_mask if part == "mask" else _enlarge
-    folder.write(parts.frame.index, *encode(enlarge(getattr(parts, part), parts.frame.size)))
+class _PartFolder(ImageFolder[FrameParts]):
+    def _save(self, parts: FrameParts) -> None:
+        enlarge = enlarge_mask if self._prefix == "mask" else _enlarge
+        self._save_file(parts.frame.index, *encode(enlarge(getattr(parts, self._prefix), parts.frame.size)))
 
 
 def _enlarge(image: Image, size: Size) -> Image:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from agent.config import DetectionSettings
-from agent.config.model_spec import parse_model
+from agent.config.model_spec import is_users_model, parse_model
 from agent.errors import UserError
 from agent.offline.batch.methods import Method, is_batch_method
 from agent.offline.evaluation.precomputed import find_masks
@@ -60,7 +60,7 @@ def _check_model(spec: str) -> None:
     name = parse_model(spec)[0]
     if is_batch_method(spec):
         Method.parse(spec)
-    elif name in MODEL_NAMES or ":" in name:
+    elif name in MODEL_NAMES or is_users_model(spec):
         build_model(spec)
     else:
         raise UserError(f"unknown model '{name}'; choose from {', '.join(MODEL_NAMES + SOLVER_NAMES)}")

@@ -13,16 +13,17 @@ import numpy as np
 
 from agent.config import DetectionSettings
 from agent.offline.batch.methods import is_batch_method
-from agent.offline.evaluation.batch_entrant import BatchEntrant
+from agent.offline.evaluation.batch_run import BatchRun
 from agent.offline.evaluation.details import DetailCollector
 from agent.offline.evaluation.label_files import read_mask, read_region
 from agent.offline.evaluation.results import Score
 from agent.offline.evaluation.sequence import LabelledSequence
 from agent.offline.evaluation.sweep import parameters_of
 from agent.pipeline import Pipeline
-from agent.pipeline.models import build_model
+from agent.pipeline.models import ModelAdapter, build_model
 from agent.sources import Frame
 from algorithms.arrays import Image, Mask
+from algorithms.background import Diagnostics, Segmenter
 from algorithms.jit import loading_time
 from algorithms.metrics import Confusion
 
@@ -45,29 +46,29 @@ def score_sequence(
     The first model is the reference for speed. `masks` are precomputed, by name and then by the frame's position.
     """
     with sequence.open() as source, ExitStack() as stack:
-        entrants: dict[str, _Model | BatchEntrant | _Masks] = {
-            spec: stack.enter_context(closing(BatchEntrant(spec, settings, sequence, bands)))
+        runs: dict[str, _OnlineRun | BatchRun | _PrecomputedRun] = {
+            spec: stack.enter_context(closing(BatchRun(spec, settings, sequence, bands)))
             if is_batch_method(spec)
-            else _Model(spec, settings)
+            else _OnlineRun(spec, settings)
             for spec in models
         }
-        entrants |= {name: _Masks(files) for name, files in (masks or {}).items()}
-        counts = dict.fromkeys(entrants, Confusion())
-        collectors = {name: DetailCollector(sequence, settings) for name in entrants if detailed}
-        region, turns, chance = None, list(entrants.items()), random.Random(0)
+        runs |= {name: _PrecomputedRun(files) for name, files in (masks or {}).items()}
+        counts = dict.fromkeys(runs, Confusion())
+        collectors = {name: DetailCollector(sequence, settings) for name in runs if detailed}
+        region, turns, rng = None, list(runs.items()), random.Random(0)
         for frame, truth in sequence.read(source, bands):
             if frame.index == 0 and sequence.region is not None:
                 region = read_region(sequence.region, frame.size)
-            chance.shuffle(turns)  # A model runs faster just after one that has put the same code in the cache.
-            for name, entrant in turns:
-                mask = entrant.find(frame, wanted=truth is not None)
+            rng.shuffle(turns)  # A model runs faster just after one that has put the same code in the cache.
+            for name, run in turns:
+                mask = run.find(frame, wanted=truth is not None)
                 if mask is not None and truth is not None:
                     own = Confusion.of(mask, truth, region)
                     counts[name] += own
                     if detailed:
                         collectors[name].take(frame, mask, truth, own)
             on_frame()
-    cpu = {name: sum(entrant.cpu_durations[UNTIMED_FRAMES:]) for name, entrant in entrants.items()}
+    cpu = {name: sum(run.cpu_durations[UNTIMED_FRAMES:]) for name, run in runs.items()}
     environment = _environment()
     return [
         Score(
@@ -76,47 +77,53 @@ def score_sequence(
             counts=counts[name],
             frames=sequence.length,
             scored_frames=len(sequence.truths),
-            timed_frames=len(entrant.durations[UNTIMED_FRAMES:]),
-            seconds=sum(entrant.durations[UNTIMED_FRAMES:]),
+            timed_frames=len(run.durations[UNTIMED_FRAMES:]),
+            seconds=sum(run.durations[UNTIMED_FRAMES:]),
             speed=cpu[models[0]] / cpu[name] if cpu[name] else None,
             source_fps=source.fps,
-            parameters=entrant.parameters,
+            parameters=run.parameters,
             environment=environment,
             details=collectors[name].finish(region) if detailed else None,
         )
-        for name, entrant in entrants.items()
+        for name, run in runs.items()
     ]
 
 
-class _Model:
-    """One model in its pipeline, with its time."""
+class _TimedModel(ModelAdapter):
+    """Notes the seconds that the model takes for each frame."""
 
-    def __init__(self, spec: str, settings: DetectionSettings) -> None:
+    def __init__(self, model: Segmenter) -> None:
+        super().__init__(model)
         self.durations: list[float] = []
         self.cpu_durations: list[float] = []
+
+    def segment(self, image: Image, t: float) -> tuple[Mask, Diagnostics | None]:
+        own = image.copy()  # A model that draws on its frame must not change the next model's.
+        with loading_time() as loading:  # Some kernels are first needed when the first object comes.
+            cpu_started, started = thread_time(), perf_counter()
+            result = super().segment(own, t)
+            seconds, cpu_seconds = perf_counter() - started, thread_time() - cpu_started
+            self.durations.append(max(seconds - loading(), 0.0))
+            self.cpu_durations.append(max(cpu_seconds - loading(), 0.0))
+        return result
+
+
+class _OnlineRun:
+    """A frame-at-a-time model in its pipeline."""
+
+    def __init__(self, spec: str, settings: DetectionSettings) -> None:
         model = build_model(spec)
-        # Timed in place: a wrapper would hide from the pipeline what else the model can do.
-        self._apply = model.apply
-        model.apply = self._timed_apply  # type: ignore[method-assign]
-        self._pipeline = Pipeline(settings, model=model)
+        timed = _TimedModel(model)
+        self._pipeline = Pipeline(settings, model=timed)
+        self.durations, self.cpu_durations = timed.durations, timed.cpu_durations
         self.parameters = parameters_of(spec, model)
 
     def find(self, frame: Frame, *, wanted: bool) -> Mask | None:
         observation = self._pipeline.process(frame)
         return observation.mask if wanted else None
 
-    def _timed_apply(self, frame: Image, t: float | None = None) -> Mask:
-        own = frame.copy()  # A model that draws on its frame must not change the next model's.
-        with loading_time() as loading:  # Some kernels are first needed when the first object comes.
-            cpu_started, started = thread_time(), perf_counter()
-            mask = self._apply(own, t)
-            seconds, cpu_seconds = perf_counter() - started, thread_time() - cpu_started
-            self.durations.append(max(seconds - loading(), 0.0))
-            self.cpu_durations.append(max(cpu_seconds - loading(), 0.0))
-        return mask
 
-
-class _Masks:
+class _PrecomputedRun:
     def __init__(self, files: Mapping[int, Path]) -> None:
         self._files = files
         self.durations: list[float] = []

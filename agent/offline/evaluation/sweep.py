@@ -10,10 +10,10 @@ from collections.abc import Mapping, Sequence
 
 from agent.config import DetectionSettings
 from agent.config.detection import MODEL_SETTINGS
-from agent.config.model_spec import parse_model
+from agent.config.model_spec import is_users_model, parse_model
 from agent.errors import UserError
 from agent.offline.batch.methods import is_batch_method
-from agent.pipeline.models import build_model
+from agent.pipeline.models import ModelAdapter, build_model
 from algorithms.background import Segmenter
 from algorithms.lowrank.registry import solver_function
 
@@ -43,7 +43,7 @@ def parameters_of(spec: str, model: Segmenter | None = None) -> dict[str, object
     signature = _signature(spec, model)
     values = {name: known.default for name, known in signature.items() if known.default is not known.empty}
     values |= parse_model(spec)[1]
-    values |= {name: getattr(model, name) for name in MODEL_SETTINGS if hasattr(model, name)}
+    values |= {} if model is None else ModelAdapter(model).settings
     plain: dict[str, object] = json.loads(json.dumps(values, default=_plain, skipkeys=True), parse_constant=str)
     return plain
 
@@ -68,7 +68,7 @@ def _signature(spec: str, model: Segmenter | None = None) -> Mapping[str, inspec
         return {key: known for key, known in taken.items() if known.default is not known.empty}
     model = build_model(spec) if model is None else model
     try:
-        return inspect.signature(pkgutil.resolve_name(name) if ":" in name else type(model)).parameters
+        return inspect.signature(pkgutil.resolve_name(name) if is_users_model(spec) else type(model)).parameters
     except ValueError:  # A factory written in C tells nothing, and may take anything.
         return {"any": inspect.Parameter("any", inspect.Parameter.VAR_KEYWORD)}
 

@@ -30,7 +30,7 @@ def annotate(observation: Observation) -> Image:
 
 def _draw_pose(picture: Image, pose: TrackPose, box: tuple[int, int, int, int]) -> None:
     """It may be from an earlier frame, so it moves with the middle of its box."""
-    from agent.offline.parts.drawing import draw_pose
+    from agent.offline.outputs.pose_drawing import draw_pose
 
     moved = np.subtract(box, pose.box)
     draw_pose(picture, np.array(pose.points) + moved[:2] + moved[2:] / 2, pose.bones)

@@ -2,50 +2,56 @@
 
 import io
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from agent.errors import UserError
-from agent.pipeline import Observation
+from agent.files import explaining_failure
+from agent.offline.outputs.files import refuse_input_folder
+from agent.offline.outputs.writer_thread import Item, WriterThread
+from agent.pipeline import Observation, Sink
 from algorithms.arrays import Image
 
 
-class ImageFolder:
+class ImageFolder(WriterThread[Item]):
     """A folder that holds one run's images, named `prefix` and a number, and nothing else."""
 
-    def __init__(self, folder: Path, prefix: str, option: str, *, overwrite: bool) -> None:
+    def __init__(self, folder: Path, prefix: str, option: str, inputs: Iterable[Path], *, overwrite: bool) -> None:
         """Only checks. Earlier images stay until there is a first new one to write. `option` chose the folder."""
-        self._folder, self._prefix = folder, prefix
-        self._stale = [path for path in folder.iterdir() if not path.name.startswith(".")] if folder.exists() else []
+        super().__init__(folder)
+        self._prefix = prefix
+        refuse_input_folder(folder, inputs, option)
+        with explaining_failure(folder):
+            present = folder.iterdir() if folder.exists() else ()
+            self._stale = [path for path in present if not path.name.startswith(".")]
         own_name = re.compile(prefix + r"[0-9]{8}\.(png|tif)")
         if other := next((path for path in self._stale if not own_name.fullmatch(path.name)), None):
             raise UserError(f"{folder} holds other files, such as {other.name}; give {option} a new or empty folder")
         if self._stale and not overwrite:
             raise UserError(f"{folder} holds the images of an earlier run; choose another folder or add --overwrite")
 
-    def write(self, index: int, suffix: str, content: bytes) -> None:
+    def _save_file(self, index: int, suffix: str, content: bytes) -> None:
         if index == 0:
-            self._folder.mkdir(parents=True, exist_ok=True)
+            self._path.mkdir(parents=True, exist_ok=True)
             for path in self._stale:
                 path.unlink()
-        (self._folder / f"{self._prefix}{index:08}{suffix}").write_bytes(content)
+        (self._path / f"{self._prefix}{index:08}{suffix}").write_bytes(content)
 
 
-class MaskFolder:
+class MaskFolder(ImageFolder[Observation], Sink):
     """A replay's masks. Most are empty, and that file is encoded once."""
 
-    def __init__(self, folder: Path, *, overwrite: bool) -> None:
-        self._folder = ImageFolder(folder, "mask", "--masks", overwrite=overwrite)
-        self._empty: tuple[str, bytes] | None = None
+    _empty: tuple[str, bytes] | None = None
 
-    def write(self, observation: Observation) -> None:
+    def _save(self, observation: Observation) -> None:
         if observation.working_mask.any():
             file = encode(observation.mask)
         else:
             file = self._empty = self._empty or encode(observation.mask)
-        self._folder.write(observation.frame.index, *file)
+        self._save_file(observation.frame.index, *file)
 
 
 def encode(image: Image) -> tuple[str, bytes]:

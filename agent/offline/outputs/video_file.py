@@ -1,5 +1,6 @@
 """Writes pictures as H.264."""
 
+from abc import abstractmethod
 from fractions import Fraction
 from pathlib import Path
 
@@ -8,6 +9,12 @@ import cv2
 import numpy as np
 
 from agent.errors import UserError
+from agent.files import explaining_failure
+from agent.offline.outputs.annotation import annotate
+from agent.offline.outputs.files import refuse_overwriting
+from agent.offline.outputs.writer_thread import Item, WriterThread
+from agent.pipeline import Observation, Sink
+from agent.sources import Source
 from algorithms.arrays import Image
 
 _SUFFIXES = (".mp4", ".mkv", ".mov")
@@ -16,22 +23,25 @@ _TICK = Fraction(1, 1000)
 _ENCODER_OPTIONS = {"preset": "ultrafast", "crf": "23"}
 
 
-class VideoFile:
+class VideoFile(WriterThread[Item]):
     """A video that keeps the source's timing."""
 
-    def __init__(self, path: Path, fps: float, *, overwrite: bool) -> None:
+    def __init__(self, path: Path, source: Source, *, overwrite: bool) -> None:
         """Only checks. An earlier file stays until there is a first frame to write."""
         if path.suffix.lower() not in _SUFFIXES:
             raise UserError(f"cannot write a video named {path.name}; end its name in {', '.join(_SUFFIXES)}")
-        if path.exists() and not overwrite:
-            raise UserError(f"{path} exists; choose another name or add --overwrite")
-        self._path = path
-        self._rate = Fraction(fps).limit_denominator(10_000)
+        refuse_overwriting(path, source.files, overwrite=overwrite)
+        super().__init__(path)
+        self._rate = Fraction(source.fps).limit_denominator(10_000)
         self._stream: av.VideoStream | None = None
         self._last_tick = -1
 
-    def write(self, picture: Image, t: float) -> None:
-        """Add an 8-bit BGR picture, to be shown at `t` seconds."""
+    @abstractmethod
+    def _draw(self, item: Item, /) -> tuple[Image, float]:
+        """An 8-bit BGR picture, and the time in seconds at which to show it."""
+
+    def _save(self, item: Item) -> None:
+        picture, t = self._draw(item)
         height, width = picture.shape[:2]
         if height % 2 or width % 2:  # Players want 4:2:0, whose colour samples cover two pixels each way.
             picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
@@ -43,9 +53,12 @@ class VideoFile:
         self._container.mux(self._stream.encode(frame))
 
     def close(self) -> None:
-        if self._stream is not None:
-            with self._container:
-                self._container.mux(self._stream.encode(None))
+        try:
+            super().close()
+        finally:
+            if self._stream is not None:
+                with explaining_failure(self._path), self._container:
+                    self._container.mux(self._stream.encode(None))
 
     def _open(self, first: av.VideoFrame) -> av.VideoStream:
         self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -57,3 +70,8 @@ class VideoFile:
         codec.colorspace = 6  # BT.601, which is what OpenCV converts to.
         codec.thread_type = "AUTO"
         return stream
+
+
+class AnnotatedVideo(VideoFile[Observation], Sink):
+    def _draw(self, observation: Observation) -> tuple[Image, float]:
+        return annotate(observation), observation.frame.t

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from agent.errors import UserError
 from agent.files import explaining_failure
+from agent.offline.outputs.files import refuse_input_folder, refuse_overwriting
 from agent.offline.outputs.image_files import encode
 from algorithms.arrays import Image
 
@@ -17,11 +17,10 @@ class OverlayFolder:
 
     def __init__(self, folder: Path, pictures: Sequence[Path], *, overwrite: bool) -> None:
         self._paths = [folder / f"{number:04}-{path.stem[:_MAX_STEM]}.png" for number, path in enumerate(pictures, 1)]
+        refuse_input_folder(folder, pictures, "--overlays")
+        for path in self._paths:
+            refuse_overwriting(path, (), overwrite=overwrite)
         with explaining_failure(folder):
-            if folder.resolve() in {path.resolve().parent for path in pictures}:
-                raise UserError(f"{folder} holds the pictures themselves; give --overlays another folder")
-            if not overwrite and (taken := next(filter(Path.exists, self._paths), None)):
-                raise UserError(f"{taken} exists; choose another folder or add --overwrite")
             folder.mkdir(parents=True, exist_ok=True)
 
     def write(self, index: int, overlay: Image) -> None:

@@ -79,7 +79,7 @@ def test_earlier_masks_are_replaced_whole_and_only_on_request(replay, frames, tm
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("in.mp4 --video link.mp4 --overwrite", "the source itself"),
+        ("in.mp4 --video link.mp4 --overwrite", "one of the inputs"),
         ("masks --masks masks --overwrite", "the source itself"),
         ("in.mp4 --masks frames --overwrite", "other files"),
         ("frames --video in.mp4", "add --overwrite"),

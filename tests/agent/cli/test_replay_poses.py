@@ -79,7 +79,7 @@ def test_the_poses_overwrite_nothing_unasked_and_never_an_input(stillwatch, mode
     mistakes = {
         "needs a parts model": ["--poses", tmp_path / "new"],
         "--overwrite": ["--parts", model, "--poses", old],
-        "is an input": ["--parts", model, "--poses", model, "--overwrite"],
+        "is one of the inputs": ["--parts", model, "--poses", model, "--overwrite"],
         "a place of its own": ["--parts", model, "--poses", tmp_path / "a.mp4", "--video", tmp_path / "a.mp4"],
         "not a parts model": ["--parts", old, "--poses", old, "--overwrite"],
         "cannot write": ["--parts", model, "--poses", tmp_path],

@@ -4,7 +4,6 @@ import pytest
 from agent.config import DetectionSettings, revise
 from agent.messages import LineCounts
 from agent.pipeline import Pipeline
-from agent.pipeline.lines import REMEMBERED_LINES
 from agent.sources import Frame
 from algorithms.background import create
 from algorithms.errors import ModelError
@@ -105,15 +104,13 @@ def test_a_bad_model_changes_nothing():
     assert pipeline.process(next(frames)).states.zones == {"all": True}
 
 
-def test_counts_can_be_set_and_come_back_with_their_line():
+def test_counts_can_be_set_and_last_as_long_as_their_line():
     pipeline = Pipeline(DetectionSettings(lines={"gate": LINE}))
     pipeline.count_from({"gate": (counts := LineCounts(left=3))})
+    pipeline.adjust(lines={"gate": LINE, "other": LINE})
+    assert pipeline.states.lines == {"gate": counts, "other": LineCounts()}
     pipeline.adjust(lines={})
     assert pipeline.states.lines == {}
-    pipeline.adjust(lines={"gate": LINE})
-    assert pipeline.states.lines == {"gate": counts}
-    for number in range(REMEMBERED_LINES + 2):
-        pipeline.adjust(lines={f"other{number}": LINE})
     pipeline.adjust(lines={"gate": LINE})
     assert pipeline.states.lines["gate"].left == 0
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from agent.errors import UserError
+from agent.offline.outputs.pose_drawing import draw_pose
 from agent.offline.parts import training
-from agent.offline.parts.drawing import draw_pose
 from agent.offline.parts.labels import LabelledObject
 from agent.offline.parts.pictures import Crop, read_picture, with_pictures
 from agent.offline.parts.training import MAX_CROP_SIDE, TrainingSet

@@ -9,12 +9,12 @@ from agent.offline.batch.methods import Method
 from agent.offline.evaluation.sequence import LabelledSequence
 from agent.offline.evaluation.sweep import parameters_of
 from agent.pipeline.blanking import Blanking
-from agent.pipeline.scaling import enlarge_mask, fit_within, shrink
+from agent.pipeline.scaling import enlarge_mask, shrink, working_size
 from agent.sources import Frame
 from algorithms.arrays import Mask
 
 
-class BatchEntrant:
+class BatchRun:
     """Reads ahead in a source of its own, past the last label too, so that its windows are those of `decompose`."""
 
     def __init__(
@@ -50,6 +50,6 @@ def _as_the_pipeline_shows(frames: Iterator[Frame], settings: DetectionSettings)
     """At the working size, with the privacy regions blank."""
     blanking = None
     for frame in frames:
-        size = frame.size if settings.max_pixels == "native" else fit_within(frame.size, settings.max_pixels)
+        size = working_size(settings, *frame.size)
         blanking = blanking or Blanking(settings, size)
         yield replace(frame, image=blanking.conceal(frame, shrink(frame.image, size))[1])
