@@ -48,6 +48,6 @@ def _open_file(path: Path, fps: float | None, working_size: WorkingSize | None) 
         raise UserError(f"{path} is empty (0 bytes); copy or record it again")
     if is_image(path):
         return ImageSource([path], fps)
-    from agent.sources.video import VideoSource  # FFmpeg's libraries are large, and images do not need them.
+    from agent.sources.video.source import VideoSource  # Only now, since FFmpeg's libraries are large.
 
     return VideoSource(path, fps, working_size)

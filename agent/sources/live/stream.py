@@ -13,7 +13,7 @@ from agent.sources.live.base import Frames
 from agent.sources.live.decoding import DecodedSource
 from agent.sources.live.mjpeg import Multipart
 from agent.sources.live.tls import Pin, Trust
-from agent.sources.video import LENIENT_TAGS
+from agent.sources.video.file import LENIENT_TAGS
 
 QUICK_START = {"analyzeduration": "200000", "fpsprobesize": "0"}
 

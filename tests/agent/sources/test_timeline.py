@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.sources.timeline import Timeline
+from agent.sources.video.timeline import Timeline
 
 
 def place_all(stamps):

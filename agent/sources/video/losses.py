@@ -3,7 +3,7 @@
 from array import array
 from bisect import bisect_left
 
-from agent.sources.timeline import Timeline
+from agent.sources.video.timeline import Timeline
 
 _NEAR = 32
 """Frames. A decoder gives out a picture up to this long after it took the packet."""
@@ -11,7 +11,7 @@ _PLACES_NAMED = 5
 
 
 class Losses:
-    """A pause in the timestamps is no loss by itself, since rates vary. It counts only beside a sign of damage."""
+    """A gap in the timestamps counts as a loss only near a sign of damage, since frame rates vary."""
 
     def __init__(self, fps: float) -> None:
         self._fps = fps

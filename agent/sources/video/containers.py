@@ -81,7 +81,7 @@ class MendedFragments(io.FileIO):
 
 
 def _number(file: BinaryIO) -> bytes:
-    """One of EBML's, whose leading zeros give its length. Empty if there is none."""
+    """An EBML variable-length integer, whose leading zeros give its length. Empty if there is none."""
     first = file.read(1).strip(b"\0")
     return first and first + file.read(8 - first[0].bit_length())
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 _PACKET, _SYNC = 188, b"G"
-_STRIDES = (188, 192, 204)  # Blu-ray adds a time to each packet, and DVB a code.
+_STRIDES = (188, 192, 204)  # Blu-ray adds a time to each packet, and DVB an error-correcting code.
 _RUN = 4
 _IN_STEP = [re.compile(b"G(?=(?:.{%d}G){%d})" % (stride - 1, _RUN), re.DOTALL) for stride in _STRIDES]
 _LOOK_AHEAD = max(_STRIDES) * (_RUN + 1)
@@ -24,7 +24,7 @@ class TransportStream:
         self._raw, self._ready = b"", b""
         self._stride: int | None = None
         self._programs: set[bytes] = set()
-        self._films: dict[bytes, list[bytes]] = {}
+        self._video_streams: dict[bytes, list[bytes]] = {}
         self._latest_pat = b""
         self._given = 0
         self._is_at_join = self._has_begun = False
@@ -45,7 +45,7 @@ class TransportStream:
         if not self._is_at_join:
             return False
         self._ready, self._given, self._is_at_join = self._latest_pat, 0, False
-        self._programs, self._films, self.holes = set(), {}, []
+        self._programs, self._video_streams, self.holes = set(), {}, []
         return True
 
     def close(self) -> None:
@@ -88,16 +88,16 @@ class TransportStream:
             earlier, self._latest_pat = self._programs, packet
             self._programs = {table[at : at + 4] for at in range(8, length - 4, 4) if any(table[at : at + 2])}
             return bool(earlier) and earlier.isdisjoint(self._programs)
-        films, at = [], 12 + (int.from_bytes(table[10:12], "big") & 0xFFF)
+        videos, at = [], 12 + (int.from_bytes(table[10:12], "big") & 0xFFF)
         while at < length - 4:
-            films += [table[at : at + 3]] * (table[at] in _VIDEO_TYPES)
+            videos += [table[at : at + 3]] * (table[at] in _VIDEO_TYPES)
             at += 5 + (int.from_bytes(table[at + 3 : at + 5], "big") & 0xFFF)
-        return bool(films) and self._films.setdefault(table[3:5], films)[0] not in films
+        return bool(videos) and self._video_streams.setdefault(table[3:5], videos)[0] not in videos
 
 
 @lru_cache(maxsize=64)
 def _checksum(table: bytes) -> int:
-    """MPEG's CRC-32, which is 0 over a sound table."""
+    """MPEG's CRC-32, which is 0 over an intact table."""
     value = 0xFFFFFFFF
     for byte in table:
         value ^= byte << 24
