@@ -1,4 +1,4 @@
-"""The latest of everything that the broker has said, and what a page has yet to see of it.
+"""The latest state of every device, camera and event on the broker, and what has changed since a page last asked.
 
 Every change takes the next number of one counter. A page asks for what is newer than the last number it saw, so nothing
 is queued for it, and a slow one merely skips frames.
@@ -15,13 +15,13 @@ from typing import Any
 
 from agent.config.shapes import MAX_SHAPES
 from agent.dashboard import payloads
-from agent.dashboard.album import Album
+from agent.dashboard.picture_cache import PictureCache
 
 MAX_CAMERAS = 1000
 MAX_EVENTS = 200
 MAX_WATCHED = 128
 MAX_PAYLOAD_BYTES = 2_000_000
-ALBUM_BYTES = 32_000_000
+PICTURE_CACHE_BYTES = 32_000_000
 """For the cameras' latest pictures, and as much again for those of events."""
 WATCH_SECONDS = 5.0
 
@@ -31,7 +31,7 @@ _MAX_ERROR = 300
 @dataclass(slots=True)
 class _Record:
     changed: int = 0
-    facts: dict[str, Any] = field(default_factory=dict)
+    values: dict[str, Any] = field(default_factory=dict)
 
 
 class Fleet:
@@ -48,7 +48,7 @@ class Fleet:
         self._events: OrderedDict[str, _Record] = OrderedDict()
         self._live: dict[str, _Record] = {}
         self._watched: dict[str, float] = {}
-        self._views, self._snapshots = Album(ALBUM_BYTES), Album(ALBUM_BYTES)
+        self._views, self._snapshots = PictureCache(PICTURE_CACHE_BYTES), PictureCache(PICTURE_CACHE_BYTES)
 
     def receive(self, topic: str, payload: bytes) -> None:
         """`topic` is without the prefix. A message that is malformed, or past a limit, is only counted."""
@@ -59,9 +59,9 @@ class Fleet:
                     raise ValueError("too large")
                 match levels:
                     case [device, kind]:
-                        self._hear_device(device, kind, payload)
+                        self._receive_device(device, kind, payload)
                     case [device, camera, *rest]:
-                        self._hear_camera(f"{device}/{camera}", rest, payload)
+                        self._receive_camera(f"{device}/{camera}", rest, payload)
             except ValueError:
                 self._ignored += 1
 
@@ -74,7 +74,7 @@ class Fleet:
                 self._change(device, online=False)
 
     def watch(self, keys: Iterable[str]) -> bool:
-        """Someone is looking at these cameras. True if that is news."""
+        """Someone is looking at these cameras. True if one of them was not watched before."""
         with self._lock:
             before = len(self._watched)
             for key in keys:
@@ -98,15 +98,15 @@ class Fleet:
         with self._lock:
             return self._views.get(key) or self._snapshots.get(key)
 
-    def news(self, epoch: str, since: int, watching: Iterable[str]) -> str:
+    def changes(self, epoch: str, since: int, watching: Iterable[str]) -> str:
         """JSON of what has changed. Masks are included only for the cameras in `watching`."""
         with self._lock:
             since = since if epoch == self._epoch else 0
 
             def newer(records: Mapping[str, _Record]) -> list[tuple[str, dict[str, Any]]]:
-                return [(key, record.facts) for key, record in records.items() if record.changed > since]
+                return [(key, record.values) for key, record in records.items() if record.changed > since]
 
-            news = {
+            changes = {
                 "epoch": self._epoch,
                 "version": self.version,
                 "problem": self._problem,
@@ -117,66 +117,66 @@ class Fleet:
                 "events": newer(self._events),
                 "live": newer({key: self._live[key] for key in watching if key in self._live}),
             }
-            return json.dumps(news, separators=(",", ":"))
+            return json.dumps(changes, separators=(",", ":"))
 
     def _is_reachable(self, key: str) -> bool:
         device = self._devices.get(key.partition("/")[0])
-        return key in self._cameras and device is not None and device.facts.get("online", False)
+        return key in self._cameras and device is not None and device.values.get("online", False)
 
-    def _change(self, record: _Record, **facts: object) -> None:
+    def _change(self, record: _Record, **values: object) -> None:
         self.version += 1
         record.changed = self.version
-        record.facts |= facts
+        record.values |= values
 
-    def _hear_device(self, name: str, kind: str, payload: bytes) -> None:
+    def _receive_device(self, name: str, kind: str, payload: bytes) -> None:
         if kind == "available" and not payload:
             self._forget(self._devices, name)
         elif kind == "available":
             online = payloads.read_word(payload, b"online", b"offline")
-            self._change(_admit(self._devices, name), online=online)
+            self._change(_record_of(self._devices, name), online=online)
         elif kind == "outbox" and payload:
             outbox = payloads.Outbox.read(payload)
-            self._change(_admit(self._devices, name), **outbox)
+            self._change(_record_of(self._devices, name), **outbox)
 
-    def _hear_camera(self, key: str, levels: list[str], payload: bytes) -> None:
-        facts: dict[str, object] = {}
+    def _receive_camera(self, key: str, levels: list[str], payload: bytes) -> None:
+        values: dict[str, object] = {}
         match levels:
             case ["status"] if not payload:
                 self._forget(self._cameras, key)
             case ["zone" | "line" as kind, name]:
-                facts = self._with_place(key, kind, name, payload)
+                values = self._with_place(key, kind, name, payload)
             case _ if not payload:
                 pass
             case ["status"]:
-                facts["online"] = payloads.read_word(payload, b"online", b"offline")
+                values["online"] = payloads.read_word(payload, b"online", b"offline")
             case ["motion" | "tamper" as kind] | ["detection" as kind, "state"]:
-                facts[kind] = payloads.read_word(payload, b"ON", b"OFF")
+                values[kind] = payloads.read_word(payload, b"ON", b"OFF")
             case ["sensitivity", "state"]:
                 if not 0 <= (sensitivity := float(payload)) <= 1:
                     raise ValueError("out of range")
-                facts["sensitivity"] = sensitivity
+                values["sensitivity"] = sensitivity
             case ["zones" | "lines" as kind, "state"]:
                 # As text, the largest set of shapes takes a fraction of the memory.
-                facts[kind] = payloads.Shapes.model_validate_json(payload).model_dump_json()
+                values[kind] = payloads.Shapes.model_validate_json(payload).model_dump_json()
             case ["stats"]:
-                facts["stats"] = payloads.Stats.read(payload)
+                values["stats"] = payloads.Stats.read(payload)
             case ["error"] if key in self._cameras:
-                facts["error"] = (self.version, payload[:_MAX_ERROR].decode(errors="replace"))
+                values["error"] = (self.version, payload[:_MAX_ERROR].decode(errors="replace"))
             case ["objects"] if key in self._watched:  # Most of a fleet's traffic is thus never parsed.
                 objects = payloads.Objects.read(payload)
                 self._change(self._live.setdefault(key, _Record()), **objects)
             case ["preview"] if key in self._cameras:
                 payloads.read_jpeg_label(payload)
-                self._hear_view(key, payload)
+                self._receive_view(key, payload)
             case ["snapshot"]:
-                self._hear_snapshot(key, payload)
+                self._receive_snapshot(key, payload)
             case ["event"]:
-                self._hear_event(key, payloads.Event.read(payload))
-        if facts:
-            self._change(_admit(self._cameras, key), **facts)
+                self._receive_event(key, payloads.Event.read(payload))
+        if values:
+            self._change(_record_of(self._cameras, key), **values)
 
     def _with_place(self, key: str, kind: str, name: str, payload: bytes) -> dict[str, object]:
-        places = dict(self._cameras.get(key, _Record()).facts.get(kind, {}))
+        places = dict(self._cameras.get(key, _Record()).values.get(kind, {}))
         if not payload:
             return {} if places.pop(name, None) is None else {kind: places}
         places[name] = (
@@ -186,32 +186,32 @@ class Fleet:
             raise ValueError("too many")
         return {kind: places}
 
-    def _hear_view(self, key: str, jpeg: bytes) -> None:
+    def _receive_view(self, key: str, jpeg: bytes) -> None:
         self._views.put(key, jpeg)
         self._change(self._cameras[key], picture=self.version)
 
-    def _hear_event(self, camera: str, event: dict[str, Any]) -> None:
+    def _receive_event(self, camera: str, event: dict[str, Any]) -> None:
         entry = self._entry(f"{camera}/{event['id']}", camera, event["time"])
-        if event["seq"] > entry.facts.get("seq", -1):
-            if event["seq"] and "seq" in entry.facts:
+        if event["seq"] > entry.values.get("seq", -1):
+            if event["seq"] and "seq" in entry.values:
                 del event["time"]  # The timeline goes by the start.
             self._change(entry, **event)
 
-    def _hear_snapshot(self, camera: str, jpeg: bytes) -> None:
+    def _receive_snapshot(self, camera: str, jpeg: bytes) -> None:
         label = payloads.read_jpeg_label(jpeg)
         key = f"{camera}/{label['id'] or self.version}"
         self._change(self._entry(key, camera, label["time"]), picture=self.version)
         self._snapshots.put(key, jpeg)
         # It has boxes drawn on it, so it only stands in until there is a preview.
         if camera in self._cameras and self._views.get(camera) is None:
-            self._hear_view(camera, jpeg)
+            self._receive_view(camera, jpeg)
 
     def _entry(self, key: str, camera: str, when: str | None) -> _Record:
         """A snapshot may overtake its event, so either makes the entry."""
         if key not in self._events:
             if len(self._events) >= MAX_EVENTS:
                 self._snapshots.discard(self._events.popitem(last=False)[0])
-            self._events[key] = _Record(facts={"camera": camera, "time": when})
+            self._events[key] = _Record(values={"camera": camera, "time": when})
         return self._events[key]
 
     def _forget(self, records: dict[str, _Record], key: str) -> None:
@@ -221,7 +221,7 @@ class Fleet:
             self.version += 1
 
 
-def _admit(records: dict[str, _Record], key: str) -> _Record:
+def _record_of(records: dict[str, _Record], key: str) -> _Record:
     if key not in records and len(records) >= MAX_CAMERAS:
         raise ValueError("too many")
     return records.setdefault(key, _Record())

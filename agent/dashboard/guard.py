@@ -73,13 +73,14 @@ def _offered_password(header: str) -> bytes:
 
 
 def _check_host(request: web.Request) -> None:
-    """A site can point its own name at 127.0.0.1, and would then be its own origin here."""
+    """Against DNS rebinding: a site can point its own name at 127.0.0.1, and would then pass the origin check."""
     name, colon, port = request.host.lower().rpartition(":")
     if not is_loopback((name if colon and port.isdigit() else request.host).strip("[]")):
         raise web.HTTPForbidden(text="Open the dashboard as localhost. Any other name needs --password-file.")
 
 
 def _check_site(request: web.Request) -> None:
+    """Against cross-site request forgery."""
     if request.method == "GET" and request.path == "/":
         return  # Other sites may link to the page, which holds no data and cannot be framed.
     origin = request.headers.get("Origin")

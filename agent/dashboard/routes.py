@@ -10,7 +10,7 @@ from aiohttp import web
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 
 from agent.config import DetectionSettings, revise
-from agent.dashboard.feed import Feed
+from agent.dashboard.broker_client import BrokerClient
 from agent.dashboard.fleet import MAX_WATCHED, Fleet
 from agent.errors import UserError
 
@@ -22,7 +22,7 @@ _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg"
 _BodyT = TypeVar("_BodyT", bound=BaseModel)
 
 
-class _Question(BaseModel):
+class _ChangesRequest(BaseModel):
     epoch: str = ""
     since: int = 0
     watching: list[str] = Field(default=[], max_length=MAX_WATCHED)
@@ -45,14 +45,14 @@ class _Command(BaseModel):
         return json.dumps(self.value, separators=(",", ":"))
 
 
-def make_app(fleet: Fleet, feed: Feed) -> web.Application:
+def make_app(fleet: Fleet, client: BrokerClient) -> web.Application:
     app = web.Application(client_max_size=_MAX_REQUEST_BYTES)
     for file in files("agent.dashboard").joinpath("page").iterdir():
         if content_type := _TYPES.get(file.name.rpartition(".")[2]):
             path = "/" + file.name.removesuffix("index.html")
             app.router.add_get(path, partial(_file, file.read_bytes(), content_type))
-    app.router.add_post("/news", partial(_news, fleet, feed))
-    app.router.add_post("/command", partial(_command, fleet, feed))
+    app.router.add_post("/news", partial(_changes, fleet, client))
+    app.router.add_post("/command", partial(_command, fleet, client))
     app.router.add_get("/picture", partial(_picture, fleet))
     return app
 
@@ -61,19 +61,19 @@ async def _file(content: bytes, content_type: str, _request: web.Request) -> web
     return web.Response(body=content, content_type=content_type, charset="utf-8")
 
 
-async def _news(fleet: Fleet, feed: Feed, request: web.Request) -> web.Response:
-    """Held back until there is some, or for two seconds."""
-    question = await _read(request, _Question)
-    if fleet.watch(question.watching):
-        feed.wake()
+async def _changes(fleet: Fleet, client: BrokerClient, request: web.Request) -> web.Response:
+    """A long poll: it answers once something has changed, or after two seconds."""
+    asked = await _read(request, _ChangesRequest)
+    if fleet.watch(asked.watching):
+        client.wake()
     for _ in range(_HOLD_TICKS):
-        if fleet.version != question.since:
+        if fleet.version != asked.since:
             break
         await asyncio.sleep(_TICK_SECONDS)
-    return web.json_response(text=fleet.news(question.epoch, question.since, question.watching))
+    return web.json_response(text=fleet.changes(asked.epoch, asked.since, asked.watching))
 
 
-async def _command(fleet: Fleet, feed: Feed, request: web.Request) -> web.Response:
+async def _command(fleet: Fleet, client: BrokerClient, request: web.Request) -> web.Response:
     command = await _read(request, _Command)
     try:
         payload = command.payload()
@@ -81,7 +81,7 @@ async def _command(fleet: Fleet, feed: Feed, request: web.Request) -> web.Respon
         raise web.HTTPBadRequest(text=str(error)) from None
     if not fleet.is_reachable(command.camera):
         raise web.HTTPConflict(text="this camera's device is offline")
-    if problem := await asyncio.to_thread(feed.command, command.camera, command.name, payload):
+    if problem := await asyncio.to_thread(client.command, command.camera, command.name, payload):
         raise web.HTTPBadGateway(text=problem)
     return web.Response(status=204)
 

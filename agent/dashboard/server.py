@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from agent.dashboard.feed import Feed
+from agent.dashboard.broker_client import BrokerClient
 from agent.dashboard.fleet import Fleet
 from agent.dashboard.guard import Guard, is_loopback
 from agent.dashboard.routes import make_app
@@ -35,7 +35,7 @@ def dashboard(login: Login, prefix: str, listen: str, password: str | None = Non
     with ExitStack() as stack:
         listener = stack.enter_context(_bind(host, port))
         fleet = Fleet()
-        app = make_app(fleet, stack.enter_context(closing(Feed(login, prefix, fleet))))
+        app = make_app(fleet, stack.enter_context(closing(BrokerClient(login, prefix, fleet))))
         Guard(password).protect(app)
         stack.enter_context(_served(app, listener))
         yield f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"

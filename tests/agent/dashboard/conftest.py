@@ -23,7 +23,7 @@ def serve(address):
 @pytest.fixture
 def publish(address):
     def send(messages, retain=True):
-        letters = [(f"stillwatch/{topic}", payload, 1, retain) for topic, payload in messages.items()]
-        multiple(letters, address.host, address.port)
+        full = [(f"stillwatch/{topic}", payload, 1, retain) for topic, payload in messages.items()]
+        multiple(full, address.host, address.port)
 
     return send

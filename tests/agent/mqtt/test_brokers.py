@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from agent.config import MqttSettings, Settings
-from agent.dashboard import feed
+from agent.dashboard import broker_client
 from agent.dashboard.fleet import Fleet
 from agent.errors import UserError
 from agent.mqtt import probe, publisher
@@ -46,14 +46,14 @@ def test_a_refused_will_is_not_taken_for_a_wrong_password(mosquitto, old_protoco
 
 
 def test_the_dashboard_asks_for_states_that_the_broker_does_not_give_it(mosquitto, wait_until, monkeypatch):
-    monkeypatch.setattr(feed, "ROLL_CALL_SECONDS", 0)
+    monkeypatch.setattr(broker_client, "ROLL_CALL_SECONDS", 0)
     fleet = Fleet()
     with Publisher(mosquitto.start(FORGETFUL), DEVICE) as agent:
         agent.publish(DOOR.motion, "ON")
         wait_until(lambda: not agent.backlog)
-        with closing(feed.Feed(Login(mosquitto.address, None), "stillwatch", fleet)):
+        with closing(broker_client.BrokerClient(Login(mosquitto.address, None), "stillwatch", fleet)):
             wait_until(lambda: fleet.is_reachable("pi/door"))
-    assert dict(json.loads(fleet.news("", 0, []))["cameras"])["pi/door"]["motion"] is True
+    assert dict(json.loads(fleet.changes("", 0, []))["cameras"])["pi/door"]["motion"] is True
 
 
 @pytest.mark.parametrize("client_id", [None, "thing"])
@@ -63,7 +63,7 @@ def test_a_check_and_a_dashboard_leave_the_agent_connected(mosquitto, subscribe,
     with Publisher(mosquitto.address, DEVICE, settings) as agent:
         subscriber.wait_for("available")
         check(mosquitto.address, client_id=client_id)
-        with closing(feed.Feed(Login.read(mosquitto.address, settings), "stillwatch", fleet)):
+        with closing(broker_client.BrokerClient(Login.read(mosquitto.address, settings), "stillwatch", fleet)):
             agent.publish(DOOR.motion, "ON")
             wait_until(lambda: fleet.is_reachable("pi/door"))
         assert subscriber.payloads("available") == [b"online"]

@@ -3,11 +3,11 @@
 from collections import OrderedDict
 
 
-class Album:
-    """When it is full, the picture that was put in longest ago goes."""
+class PictureCache:
+    """When it is full, the oldest picture is evicted."""
 
     def __init__(self, capacity: int) -> None:
-        self._room = capacity
+        self._free_bytes = capacity
         self._pictures: OrderedDict[str, bytes] = OrderedDict()
 
     def get(self, key: str) -> bytes | None:
@@ -16,9 +16,9 @@ class Album:
     def put(self, key: str, picture: bytes) -> None:
         self.discard(key)
         self._pictures[key] = picture
-        self._room -= len(picture)
-        while self._room < 0:
+        self._free_bytes -= len(picture)
+        while self._free_bytes < 0:
             self.discard(next(iter(self._pictures)))
 
     def discard(self, key: str) -> None:
-        self._room += len(self._pictures.pop(key, b""))
+        self._free_bytes += len(self._pictures.pop(key, b""))

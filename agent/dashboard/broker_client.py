@@ -8,26 +8,28 @@ from contextlib import closing
 
 from paho.mqtt.client import MQTTMessage
 
+from agent.backoff import Backoff
 from agent.dashboard.fleet import Fleet
 from agent.mqtt.connection import Connection, LinkError, Options
 from agent.mqtt.login import Login
-from agent.mqtt.states import roll_call
-from agent.mqtt.topics import Delivery, Topic
+from agent.mqtt.topics import roll_call
+from agent.topic import Delivery, Topic
 
 logger = logging.getLogger(__name__)
 
 RENEW_SECONDS = 5.0
-"""A third of a preview's life, so that one lost renewal does no harm."""
+"""How often previews are asked for again: a third of their lifetime, so that one lost request does no harm."""
 
 ROLL_CALL_SECONDS = 2.0
 """How long retained states may take to come, before the devices are asked for them."""
 
 _ROLL_CALL_AGAIN_SECONDS = 30.0
-_RETRY_SECONDS = 1.0
+_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 1.0, 5.0
+_SECONDS_TO_CLOSE = 2.0
 _KEEPALIVE_SECONDS = 15
 
 
-class Feed:
+class BrokerClient:
     """Fills a fleet, connects again when the broker is lost, and keeps the watched cameras' previews going."""
 
     def __init__(self, login: Login, prefix: str, fleet: Fleet) -> None:
@@ -35,12 +37,13 @@ class Feed:
         self._connection: Connection | None = None
         self._problem: str | None = None
         self._has_states = self._has_asked = False
-        self._bell, self._closed = threading.Event(), threading.Event()
+        self._backoff = Backoff(_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS)
+        self._wakeup, self._closed = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="dashboard-mqtt", daemon=True)
         self._thread.start()
 
     def command(self, camera: str, name: str, payload: str) -> str | None:
-        """Why it could not be sent, if so."""
+        """Send a command to a camera. Returns None, or why it could not be sent."""
         if (connection := self._connection) is None:
             return "the broker is away"
         try:
@@ -50,13 +53,13 @@ class Feed:
         return refusal and f"the broker refused the command ({refusal}); check its ACL"
 
     def wake(self) -> None:
-        """Another camera is being watched."""
-        self._bell.set()
+        """Start the previews of newly watched cameras now."""
+        self._wakeup.set()
 
     def close(self) -> None:
         self._closed.set()
         self.wake()
-        self._thread.join(2 * _RETRY_SECONDS)  # A handshake with a silent broker is not worth waiting for.
+        self._thread.join(_SECONDS_TO_CLOSE)  # A handshake with a silent broker is not worth waiting for.
 
     def _topic(self, camera: str, command: str, delivery: Delivery) -> Topic:
         return Topic(f"{self._prefix}/{camera}/{command}/set", delivery)
@@ -77,7 +80,7 @@ class Feed:
             except LinkError as cause:
                 self._connection = None
                 self._report(f"{self._login.address}: {cause}")
-            self._closed.wait(_RETRY_SECONDS)
+            self._closed.wait(self._backoff.pause())
 
     def _listen(self, connection: Connection) -> None:
         self._fleet.set_problem(None)
@@ -86,6 +89,7 @@ class Feed:
         if refusal := connection.subscribe(f"{self._prefix}/#", qos=0):
             raise LinkError(f"it refused the subscription ({refusal}); check its ACL")
         self._connection, self._problem = connection, None
+        self._backoff.reset()
         logger.info("The dashboard is connected to %s", self._login.address)
         due: dict[str, float] = {}
         roll_call_due = time.monotonic() + ROLL_CALL_SECONDS
@@ -102,8 +106,8 @@ class Feed:
                 if moment <= time.monotonic():
                     connection.send(self._topic(camera, "preview", Delivery.LIVE), "ON")
                     due[camera] = time.monotonic() + RENEW_SECONDS
-            self._bell.wait(1.0)
-            self._bell.clear()
+            self._wakeup.wait(1.0)
+            self._wakeup.clear()
 
     def _report(self, problem: str) -> None:
         if problem != self._problem:
