@@ -3,13 +3,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: help install demo test lint benchmark figures
+.PHONY: help install demo test lint docs benchmark figures
 
 help:
 	@echo "make install                  install stillwatch into $(VENV)"
 	@echo "make demo                     watch 30 s of a generated scene, in the dashboard and as MQTT messages"
 	@echo "make test                     run the tests"
 	@echo "make lint                     check style, types and package boundaries"
+	@echo "make docs                     regenerate the manual's tables of settings and topics"
 	@echo "make benchmark DATASET=PATH   measure accuracy and speed beside MOG2"
 	@echo "make figures DATA=PATH        regenerate the figures in docs/benchmarks"
 
@@ -26,6 +27,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.installed
+	$(BIN)/python -m docs.generate
 
 benchmark: $(VENV)/.installed
 	$(BIN)/python -m benchmarks "$(or $(DATASET),$(error name a data set: make benchmark DATASET=PATH))" $(ARGS)

@@ -19,16 +19,20 @@ _Row = Annotated[tuple[float, float, float], _FROM_LIST]
 class SourceSettings(Table):
     """One source of frames."""
 
-    source: str = Field(min_length=1, repr=False, description="A camera, stream, pipe or recording.")
+    source: str = Field(min_length=1, repr=False, description="The camera, stream, pipe or recording to watch.")
     password_file: str | None = Field(default=None, description="A file or systemd credential with the password.")
-    ca_file: str | None = Field(default=None, description="The certificates to trust, if not the system's.")
-    size: Annotated[tuple[_Side, _Side], _FROM_LIST] | None = Field(default=None, description="Asked of a device.")
-    view: View | None = Field(default=None, description="How much of its sensor a Pi or Jetson camera uses.")
-    fps: float | None = Field(default=None, gt=0, description="Left out, the source's own rate, or 25 for images.")
-    rotation: Literal[0, 90, 180, 270] = Field(default=0, description="Degrees clockwise.")
-    flip: Literal["horizontal", "vertical"] | None = Field(default=None, description="Applied after the rotation.")
-    timeout: float = Field(default=10.0, ge=0.2, le=1e6, description="Seconds without a frame that mean offline.")
-    levels: Annotated[tuple[float, float], _FROM_LIST] | None = Field(default=None, description="Black and white.")
+    ca_file: str | None = Field(default=None, description="The camera's own certificate, or its authority's.")
+    size: Annotated[tuple[_Side, _Side], _FROM_LIST] | None = Field(
+        default=None, description="The `[width, height]` to ask of a USB, Pi or Jetson camera, before rotation."
+    )
+    view: View | None = Field(default=None, description="`full` or `cropped`, for a Pi or Jetson camera.")
+    fps: float | None = Field(default=None, gt=0, description="Frames a second. A faster live source is thinned.")
+    rotation: Literal[0, 90, 180, 270] = Field(default=0, description="Degrees clockwise: 0, 90, 180 or 270.")
+    flip: Literal["horizontal", "vertical"] | None = Field(default=None, description="`horizontal` or `vertical`.")
+    timeout: float = Field(default=10.0, ge=0.2, le=1e6, description="Seconds without a frame until it is offline.")
+    levels: Annotated[tuple[float, float], _FROM_LIST] | None = Field(
+        default=None, description="The values that become black and white in 8 bits, as in `[7000, 9000]`."
+    )
     delay: float = Field(default=0.0, ge=0, le=2, description="In a stack, seconds from capture to arrival.")
 
     @field_validator("levels")
@@ -48,7 +52,7 @@ class LayerSettings(SourceSettings):
     """A source whose bands are added to a camera's."""
 
     homography: Annotated[tuple[_Row, _Row, _Row], _FROM_LIST] | None = Field(
-        default=None, description="From its pixels to the camera's. Left out, it is stretched to fit."
+        default=None, description="The 3x3 matrix from its pixels to the camera's. Left out, it is stretched to fit."
     )
 
     @field_validator("homography")

@@ -22,7 +22,7 @@ class DetectionSettings(Table):
     """How frames become events."""
 
     model: str = Field(
-        default="adaptive", description="The background model: a name with parameters, or package.module:factory."
+        default="adaptive", description="The background model: a name such as `ostd,rank=5`, or `module:factory`."
     )
     max_pixels: Annotated[int, Field(ge=1024)] | Literal["native"] = Field(
         default=400 * 300, description="Larger frames are scaled down by a whole factor to fit. `native` never scales."

@@ -18,7 +18,7 @@ class Settings(Table):
     """The whole settings file."""
 
     version: Literal[1] = Field(default=1, description="The version of this format.")
-    device: Name | None = Field(default=None, description="Left out, the host name and a hash of the hardware's id.")
+    device: Name | None = Field(default=None, description="Its name in topics. Left out, the host name and a hash.")
     mqtt: MqttSettings = Field(default_factory=MqttSettings)
     detection: DetectionSettings = Field(default_factory=DetectionSettings)
     cameras: dict[Name, CameraSettings] = Field(default_factory=dict)
