@@ -174,7 +174,7 @@ def test_batch_methods_are_swept_in_workers_and_reported(stillwatch, tmp_path):
 
 @pytest.mark.parametrize("key", ["ignore", "privacy"])
 def test_batch_methods_find_nothing_in_regions_that_are_not_watched(stillwatch, tmp_path, key):
-    (tmp_path / "settings.toml").write_text(f"[detection.{key}]\nall = [[0, 0], [1, 0], [1, 1], [0, 1]]")
+    (tmp_path / "settings.toml").write_text(f"[detection.{key}]\npath = [[0, 0], [1, 0], [1, 0.8], [0, 0.8]]")
     options = ["--model", "pcp", "--config", tmp_path / "settings.toml", "--json"]
     result = stillwatch("evaluate", write_sequence(tmp_path / "walk"), *options)
     assert json.loads(result.out)["models"][0]["mean"]["recall"] == 0
