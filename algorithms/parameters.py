@@ -1,18 +1,9 @@
 """Checks on parameters, which may arrive from a command line as any of int, float, bool and str."""
 
-import inspect
 import math
-from collections.abc import Callable, Iterable
 from numbers import Integral, Real
 
 from algorithms.errors import ModelError
-
-
-def require_known(name: str, function: Callable[..., object], given: Iterable[str]) -> None:
-    """Refuse what is not one of the function's optional parameters."""
-    known = [key for key, taken in inspect.signature(function).parameters.items() if taken.default is not taken.empty]
-    if unknown := sorted(set(given) - set(known)):
-        raise ModelError(f"{name} has no parameter '{unknown[0]}'; it takes {', '.join(known) or 'none'}")
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:

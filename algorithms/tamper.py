@@ -9,6 +9,7 @@ import numpy as np
 from algorithms.arrays import Array, Image
 from algorithms.background.white_level import white_level
 from algorithms.darkness import is_dim
+from algorithms.saved_state import SavedState
 from algorithms.view_sketch import SKETCH_SHAPE, TILES, blend, compare, contrasts, draw_sketch, unchanged
 
 CAUSES = ("covered", "blinded", "moved", "defocused")
@@ -94,14 +95,10 @@ class TamperDetector:
 
     def restore(self, state: Mapping[str, Array]) -> None:
         """Continue from `state()`. Anything else raises ValueError, and changes nothing."""
-        if not np.array_equal(state.get("version", ()), STATE_VERSION):
-            raise ValueError(f"the tamper state has version {state.get('version')}, not {STATE_VERSION}")
-        for name, own in self.state().items():
-            saved = np.asarray(state.get(name))
-            if saved.shape != own.shape or saved.dtype.kind != own.dtype.kind or not np.isfinite(saved).all():
-                raise ValueError(f"the tamper state's {name!r} is missing or damaged")
-        if not -1 <= (cause := int(state["cause"])) < len(CAUSES):
-            raise ValueError(f"the tamper state's cause {cause} is unknown")
+        saved = SavedState(state, "the tamper state")
+        saved.require_version(STATE_VERSION)
+        state = saved.like(self.state())
+        saved.require(-1 <= (cause := int(state["cause"])) < len(CAUSES), "cause")
         self.reset()
         for name in _ARRAYS:
             getattr(self, f"_{name}")[:] = state[name]

@@ -20,7 +20,7 @@ _AGREES, _AGREES_WELL = 0.55, 0.7
 
 
 @kernel
-def draw_sketch(image: Image, gain: float, across: float, down: float, sketch: Floats) -> tuple[float, float]:
+def draw_sketch(image: Image, scale: float, across: float, down: float, sketch: Floats) -> tuple[float, float]:
     """Fills `sketch` from 3x3 samples a cell of (H, W, bands), shifted by picture heights. Gives mean and peak level.
 
     Cells that touch pure black give no steps, or the outline of a privacy region would agree with itself for ever.
@@ -49,10 +49,10 @@ def draw_sketch(image: Image, gain: float, across: float, down: float, sketch: F
                     value = lines[k, np.uint64(3 * column + i)]
                     level += value
                     lit &= value != 0
-            mean = float(level) * (gain / 9)
+            mean = float(level) * (scale / 9)
             finite = abs(mean) < 1e15
             cells[row, column] = mean if lit and finite else np.nan
-            detail[row, column] = lines[1, 3 * column + 1] * gain - mean
+            detail[row, column] = lines[1, 3 * column + 1] * scale - mean
             if finite:
                 total += mean
                 peak = max(peak, mean)

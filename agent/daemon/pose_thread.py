@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from agent.messages import TrackPose
 from agent.pipeline.pose_search import SEARCH_MEMORY, Turns, find_pose
-from agent.pipeline.poses import Sighting
+from agent.pipeline.poses import TrackedFrame
 from algorithms.graphical import Budget
 
 if TYPE_CHECKING:
@@ -27,23 +27,23 @@ _CLOSING_SECONDS = 2.0
 
 
 class PoseThread:
-    """A `PoseSearch` that never waits. Only the newest sighting is kept, so nothing queues up."""
+    """A `PoseSearch` that never waits. Only the newest frame is kept, so nothing queues up."""
 
     def __init__(self, detector: "PartDetector", camera: str, share: float) -> None:
         self._detector = detector
         self._camera = camera
         self._share = share
         self._turns = Turns()
-        self._newest: deque[Sighting] = deque(maxlen=1)
+        self._newest: deque[TrackedFrame] = deque(maxlen=1)
         self._found: deque[TrackPose] = deque()
         self._has_work, self._closed = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"poses-{camera}", daemon=True)
         self._logged: set[type[Exception]] = set()
 
-    def __call__(self, sighting: Sighting) -> list[TrackPose]:
+    def __call__(self, tracked: TrackedFrame) -> list[TrackPose]:
         found = [self._found.popleft() for _ in range(len(self._found))]
-        self._newest.append(sighting)
-        if sighting.tracks and not self._has_work.is_set():
+        self._newest.append(tracked)
+        if tracked.tracks and not self._has_work.is_set():
             self._has_work.set()
             if self._thread.ident is None:  # Not sooner: the heap is settled before any thread starts.
                 self._thread.start()
@@ -72,10 +72,10 @@ class PoseThread:
             # By the clock and not by CPU time, so that searches become rarer on a busy machine.
             self._closed.wait((time.monotonic() - began) * (1 / self._share - 1))
 
-    def _search(self, sighting: Sighting, deadline: float) -> None:
-        if (track := self._turns.take(sighting)) is None:
+    def _search(self, tracked: TrackedFrame, deadline: float) -> None:
+        if (track := self._turns.take(tracked)) is None:
             return
         self._has_work.set()  # Another track may be due in the same frame.
         budget = Budget(lambda: 0.0 if self._closed.is_set() else deadline - time.monotonic(), SEARCH_MEMORY)
-        if pose := find_pose(self._detector, sighting, track, budget):
+        if pose := find_pose(self._detector, tracked, track, budget):
             self._found.append(pose)

@@ -10,7 +10,7 @@ import numpy as np
 from agent.messages import Pose, TrackPose
 from agent.pipeline.drawing import viewable
 from agent.pipeline.events import TIME_TOLERANCE
-from agent.pipeline.poses import Sighting
+from agent.pipeline.poses import TrackedFrame
 from agent.pipeline.scaling import enlarge_box, enlarge_mask
 from algorithms.arrays import Mask
 from algorithms.graphical import Budget
@@ -27,15 +27,15 @@ MIN_SIDE = 24
 SEARCH_MEMORY = 32 * 2**20
 
 # As shares of the box's longer side:
-_PADDING = 0.25  # A part is known by its surroundings too.
+_PADDING = 0.25  # The features of a part include its surroundings.
 _DILATION = 0.08  # Thin limbs are often missing from a mask.
 
 _CLOCK_READINGS = 200  # A solver asks for the time after fixed amounts of work, so this limits it without a clock.
 
 
-def find_pose(detector: "PartDetector", sighting: Sighting, track: Track, budget: Budget) -> TrackPose | None:
+def find_pose(detector: "PartDetector", tracked: TrackedFrame, track: Track, budget: Budget) -> TrackPose | None:
     """In the source's pixels. None if no part is found."""
-    frame, mask = sighting.frame, sighting.mask
+    frame, mask = tracked.frame, tracked.mask
     box = x, y, width, height = enlarge_box(track.corners, mask, frame.size)
     size = max(width, height)
     padding = round(_PADDING * size)
@@ -66,16 +66,16 @@ class Turns:
     def __init__(self) -> None:
         self._searched: dict[int, float] = {}
 
-    def take(self, sighting: Sighting) -> Track | None:
+    def take(self, tracked: TrackedFrame) -> Track | None:
         """Of those that are due, the one that has waited longest; of new ones, the largest."""
-        t = sighting.frame.t
-        searched = self._searched = {track.id: self._searched.get(track.id, -math.inf) for track in sighting.tracks}
+        t = tracked.frame.t
+        searched = self._searched = {track.id: self._searched.get(track.id, -math.inf) for track in tracked.tracks}
         due = [
             track
-            for track in sighting.tracks
+            for track in tracked.tracks
             if track.visible
             and t - searched[track.id] >= POSE_INTERVAL - TIME_TOLERANCE
-            and max(enlarge_box(track.corners, sighting.mask, sighting.frame.size)[2:]) >= MIN_SIDE
+            and max(enlarge_box(track.corners, tracked.mask, tracked.frame.size)[2:]) >= MIN_SIDE
         ]
         if not due:
             return None
@@ -91,10 +91,10 @@ class ImmediateSearch:
         self._detector = detector
         self._turns = Turns()
 
-    def __call__(self, sighting: Sighting) -> list[TrackPose]:
+    def __call__(self, tracked: TrackedFrame) -> list[TrackPose]:
         poses = []
-        while (track := self._turns.take(sighting)) is not None:
+        while (track := self._turns.take(tracked)) is not None:
             budget = Budget.of_seconds(_CLOCK_READINGS, itertools.count().__next__, SEARCH_MEMORY)
-            if pose := find_pose(self._detector, sighting, track, budget):
+            if pose := find_pose(self._detector, tracked, track, budget):
                 poses.append(pose)
         return poses

@@ -12,7 +12,7 @@ from algorithms.objects.tracking import Track
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class TrackedFrame:
     """One frame's objects. Nothing in it changes later, so another thread may read it."""
 
     frame: Frame
@@ -22,8 +22,8 @@ class Sighting:
     """On the grid of `mask`."""
 
 
-PoseSearch: TypeAlias = Callable[[Sighting], Sequence[TrackPose]]
-"""Takes each frame's sighting, and gives the poses found since the last call, which may be of earlier frames."""
+PoseSearch: TypeAlias = Callable[[TrackedFrame], Sequence[TrackPose]]
+"""Takes each frame with its tracks, and gives the poses found since the last call, which may be of earlier frames."""
 
 
 class Poses:
@@ -38,7 +38,7 @@ class Poses:
     def step(self, frame: Frame, mask: Mask, tracks: Sequence[Track]) -> Sequence[TrackPose]:
         """The poses that are new."""
         since = self._since = {track.id: self._since.get(track.id, frame.t) for track in tracks}
-        found = self._search(Sighting(frame, mask, tracks))
+        found = self._search(TrackedFrame(frame, mask, tracks))
         known = {**self.latest, **{pose.track: pose for pose in found}}
         # A new tracker counts from 1 again, so a late pose may be of another object with the same number.
         self.latest = {track: pose for track, pose in known.items() if track in since and pose.t >= since[track]}

@@ -10,6 +10,7 @@ import numpy as np
 from algorithms.arrays import Array, Image, Mask
 from algorithms.background.protocol import DEFAULT_FPS, State
 from algorithms.errors import ModelError
+from algorithms.saved_state import SavedState
 
 MAX_BANDS = 32
 MAX_PIXELS = 8192 * 4320
@@ -74,14 +75,9 @@ class OnlineModel(ABC):
             blank = np.broadcast_to(np.zeros((), str(state["dtype"])), tuple(state["shape"]))
             _check_layout(blank)
             self._start(_as_cube(blank))
-            # Kernels check no bounds, so nothing of another shape may reach them.
+            saved = SavedState(state, "it")
             for key, array in self._learned().items():
-                saved = np.asarray(state[key])
-                if saved.shape != array.shape or saved.dtype != array.dtype:
-                    raise ModelError(f"'{key}' is {saved.shape} {saved.dtype}, not {array.shape} {array.dtype}")
-                if not np.isfinite(saved).all():
-                    raise ModelError(f"'{key}' holds values that are not finite")
-                array[...] = saved
+                array[...] = saved.array(key, array.dtype, array.shape, exact=True)
         except KeyError as missing:
             raise ModelError(f"cannot restore this state: it lacks {missing}") from None
         except (TypeError, ValueError, OverflowError) as cause:
@@ -109,8 +105,8 @@ class OnlineModel(ABC):
     def _learned(self) -> dict[str, Array]:
         """The live arrays that make up the state. `restore` writes into them."""
 
-    def _trust_first_frame(self) -> None:  # noqa: B027 - most models never doubt it
-        """Nothing in the only frame so far is an object."""
+    def _trust_first_frame(self) -> None:  # noqa: B027 - most models assume that anyway
+        """Called by `start_from`: the only frame so far shows the empty scene, with no object in it."""
 
     def _restored(self) -> None:  # noqa: B027 - most models have nothing to rebuild
         """Rebuild whatever derives from the arrays that `restore` has just filled."""

@@ -1,10 +1,12 @@
 """What a background model promises, in three levels."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Protocol, TypeAlias, runtime_checkable
 
 from algorithms.arrays import Array, Image, Mask
+from algorithms.diagnostics import Diagnostics
+
+__all__ = ["DEFAULT_FPS", "BackgroundModel", "Diagnostics", "GuidedModel", "Segmenter", "State"]
 
 DEFAULT_FPS = 25.0
 """The rate assumed for frames that come without a time."""
@@ -38,25 +40,9 @@ class BackgroundModel(Segmenter, Protocol):
         """Carry on from a `state()` of the same kind of model."""
 
 
-@dataclass(frozen=True, slots=True)
-class Diagnostics:
-    """What the model noticed about the last frame, besides its foreground."""
-
-    gain: float = 1.0
-    """Brightness of the frame over that of the learned scene."""
-    shift: tuple[float, float] = (0.0, 0.0)
-    """How far the view is from the learned one, as (x, y) pixels."""
-    relearning: bool = False
-    """The whole scene changed, and the model started again from this frame."""
-    unusable: bool = False
-    """The frame was blank or broken, and nothing was learned from it."""
-    relit: float = 0.0
-    """The mean correction for light over the picture, as a share of its brightness. Local changes count too."""
-
-
 @runtime_checkable
 class GuidedModel(BackgroundModel, Protocol):
-    """A model that explains itself to the pipeline and takes its advice."""
+    """A model that reports diagnostics for each frame, and can exclude a region from its update."""
 
     @property
     def diagnostics(self) -> Diagnostics: ...

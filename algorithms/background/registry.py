@@ -1,27 +1,21 @@
-"""Models by name. Each is imported on demand, so that listing the names does not load numba."""
-
-import pkgutil
+"""Models by name. To add one, subclass `OnlineModel` in a new file and give it a line here."""
 
 from algorithms.background.protocol import BackgroundModel
-from algorithms.errors import ModelError
-from algorithms.parameters import require_known
+from algorithms.registry import Registry
 
 _MODELS = {
-    "adaptive": "algorithms.background.adaptive:Adaptive",
-    "ostd": "algorithms.background.ostd:Ostd",
-    "imtsl": "algorithms.background.imtsl:Imtsl",
-    "grasta": "algorithms.background.grasta:Grasta",
-    "mog2": "algorithms.background.opencv:Mog2",
-    "knn": "algorithms.background.opencv:Knn",
+    "adaptive": "adaptive:Adaptive",
+    "ostd": "ostd:Ostd",
+    "imtsl": "imtsl:Imtsl",
+    "grasta": "grasta:Grasta",
+    "mog2": "opencv:Mog2",
+    "knn": "opencv:Knn",
 }
 MODEL_NAMES = tuple(_MODELS)
+_REGISTRY = Registry("model", "algorithms.background", _MODELS)
 
 
 def create(name: str = "adaptive", **parameters: object) -> BackgroundModel:
     """A new model. It takes its size, bands and type from the first frame."""
-    if name not in _MODELS:
-        raise ModelError(f"unknown model '{name}'; choose from {', '.join(MODEL_NAMES)}")
-    factory = pkgutil.resolve_name(_MODELS[name])
-    require_known(name, factory, parameters)
-    model: BackgroundModel = factory(**parameters)
+    model: BackgroundModel = _REGISTRY.load(name, parameters)(**parameters)
     return model

@@ -28,3 +28,7 @@ class Budget:
     @property
     def is_spent(self) -> bool:
         return self.seconds_left() <= 0
+
+
+DEFAULT_BUDGET = Budget()
+"""No limit on time, and the default memory."""

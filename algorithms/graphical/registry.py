@@ -1,15 +1,12 @@
-"""Solvers by name, behind one call. Each is imported on demand, so that listing the names loads no numba."""
+"""Solvers by name, behind one call. Each is a function `(model, budget, *, ...)` with parameters of its own."""
 
-import pkgutil
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
-from algorithms.errors import ModelError
-from algorithms.graphical.budget import Budget
+from algorithms.graphical.budget import DEFAULT_BUDGET, Budget
 from algorithms.graphical.model import PairwiseModel
 from algorithms.graphical.solution import Marginals, Solution
-from algorithms.parameters import require_known
+from algorithms.registry import Registry
 
 _SOLVERS = {
     "auto": "automatic:automatic",
@@ -34,35 +31,26 @@ _MARGINALS = {
     "reweighted": "messages.loopy:reweighted_marginals",
 }
 SOLVER_NAMES = tuple(_SOLVERS)
-_DEFAULT_BUDGET = Budget()
+_load_solver = Registry("method", "algorithms.graphical", _SOLVERS).load
+_load_marginals = Registry("method", "algorithms.graphical", _MARGINALS).load
 
 
 def solve(
-    model: PairwiseModel, method: str = "auto", budget: Budget = _DEFAULT_BUDGET, **parameters: object
+    model: PairwiseModel, method: str = "auto", budget: Budget = DEFAULT_BUDGET, **parameters: object
 ) -> Solution:
     """The labels of least energy that the method finds within the budget."""
-    solution: Solution = _load(_SOLVERS, method, parameters)(model, budget, **parameters)
+    solution: Solution = _load_solver(method, parameters)(model, budget, **parameters)
     return solution
 
 
 def solver_function(method: str, parameters: dict[str, object]) -> Callable[[PairwiseModel, Budget], Solution]:
     """Import a solver and check the names of its parameters now, to call it later."""
-    return partial(_load(_SOLVERS, method, parameters), **parameters)
+    return partial(_load_solver(method, parameters), **parameters)
 
 
 def marginals(
-    model: PairwiseModel, method: str = "loopy", budget: Budget = _DEFAULT_BUDGET, **parameters: object
+    model: PairwiseModel, method: str = "loopy", budget: Budget = DEFAULT_BUDGET, **parameters: object
 ) -> Marginals:
     """The probability of each label and of each edge's pairs of labels."""
-    found: Marginals = _load(_MARGINALS, method, parameters)(model, budget, **parameters)
+    found: Marginals = _load_marginals(method, parameters)(model, budget, **parameters)
     return found
-
-
-def _load(functions: dict[str, str], method: str, parameters: dict[str, object]) -> Any:  # noqa: ANN401
-    """A function `(model, budget, *, ...)`, whose other parameters are its own."""
-    if method not in functions:
-        raise ModelError(f"unknown method '{method}'; choose from {', '.join(functions)}")
-    function = pkgutil.resolve_name(f"{__package__}.{functions[method]}")
-    if parameters:  # Reading a signature takes as long as solving a small model.
-        require_known(method, function, parameters)
-    return function

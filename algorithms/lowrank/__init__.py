@@ -2,6 +2,6 @@
 
 from algorithms.errors import ModelError
 from algorithms.lowrank.decomposition import Decomposition
-from algorithms.lowrank.registry import SOLVER_NAMES, check_solver, solve
+from algorithms.lowrank.registry import SOLVER_NAMES, load_solver, solve
 
-__all__ = ["SOLVER_NAMES", "Decomposition", "ModelError", "check_solver", "solve"]
+__all__ = ["SOLVER_NAMES", "Decomposition", "ModelError", "load_solver", "solve"]

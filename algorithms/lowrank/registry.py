@@ -1,9 +1,7 @@
-"""Solvers by name, behind one call. Each is imported on demand, so that listing the names loads no numba."""
+"""Solvers by name, behind one call."""
 
 import inspect
-import pkgutil
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +10,7 @@ from algorithms.arrays import Array
 from algorithms.errors import ModelError
 from algorithms.lowrank.decomposition import Decomposition
 from algorithms.lowrank.primitives import mean_over_frames
-from algorithms.parameters import require_known
+from algorithms.registry import Registry
 
 
 class _Solver(NamedTuple):
@@ -47,11 +45,8 @@ _SOLVERS = {
     "tucker": _Solver("tensors.factorisations:tucker", keeps_axes=True),
 }
 SOLVER_NAMES = tuple(_SOLVERS)
-
-
-def check_solver(name: str, parameters: Mapping[str, object]) -> None:
-    """Refuse an unknown solver or parameter name, before any data is read."""
-    require_known(name, solver_function(name), parameters)
+load_solver = Registry("method", "algorithms.lowrank", {name: own.function for name, own in _SOLVERS.items()}).load
+"""Also refuses an unknown solver or parameter name, before any data is read."""
 
 
 def solve(name: str, data: ArrayLike, observed: ArrayLike | None = None, **parameters: object) -> Decomposition:
@@ -60,8 +55,7 @@ def solve(name: str, data: ArrayLike, observed: ArrayLike | None = None, **param
     `observed` is false where an entry is unknown, and may leave out the bands' axis. A method that cannot leave entries
     out sees the mean over frames there. The result is in the data's units: float64 for float64 data, else float32.
     """
-    check_solver(name, parameters)
-    function, values = solver_function(name), _as_floats(data)
+    function, values = load_solver(name, parameters), _as_floats(data)
     known = None if observed is None else _as_mask(observed, values.shape)
     if known is not None:
         values[~known] = 0
@@ -86,12 +80,6 @@ def solve(name: str, data: ArrayLike, observed: ArrayLike | None = None, **param
     if known is not None:
         sparse[~known] = 0
     return Decomposition(low_rank, sparse, bool(found.converged), int(found.iterations))
-
-
-def solver_function(name: str) -> Any:  # noqa: ANN401 - each solver has parameters of its own
-    if name not in _SOLVERS:
-        raise ModelError(f"unknown method '{name}'; choose from {', '.join(SOLVER_NAMES)}")
-    return pkgutil.resolve_name(f"{__package__}.{_SOLVERS[name].function}")
 
 
 def _as_floats(data: ArrayLike) -> Array:

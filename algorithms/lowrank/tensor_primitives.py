@@ -20,11 +20,6 @@ def fold(matrix: Array, mode: int, shape: tuple[int, ...]) -> Array:
     return np.moveaxis(matrix.reshape(shape[mode], *shape[:mode], *shape[mode + 1 :]), 0, mode)
 
 
-def t_product(left: Array, right: Array) -> Array:
-    """Kilmer and Martin's (2011) product of (n, a, b) and (n, b, c): a circular convolution along axis 0."""
-    return np.fft.irfft(np.fft.rfft(left, axis=0) @ np.fft.rfft(right, axis=0), len(left), axis=0)
-
-
 def mode_product(tensor: Array, matrix: Array, mode: int) -> Array:
     """fold(matrix @ unfold(tensor, mode)), without moving an axis."""
     shape = (*tensor.shape[:mode], len(matrix), *tensor.shape[mode + 1 :])
@@ -54,7 +49,7 @@ def threshold_mode(tensor: Array, threshold: float, mode: int) -> Array:
 
 
 def threshold_tubes(tensor: Array, threshold: float) -> Array:
-    """The proximal map of the tensor nuclear norm that belongs to `t_product`: thresholding at each frequency."""
+    """The proximal map of the tensor nuclear norm of Kilmer and Martin (2011): thresholding at each frequency."""
     spectrum = fft.rfft(tensor, axis=0)
     for matrix in spectrum:
         matrix[:] = threshold_singular_values(matrix, threshold)[0]

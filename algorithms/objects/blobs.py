@@ -46,6 +46,7 @@ def find_blobs(mask: Mask, min_area: float = 0, limit: int | None = None) -> Blo
 
 @kernel
 def _measure(runs: Runs, min_area: float) -> Integers:
+    """From `connected_runs`, a (regions, 7) `Blobs.table` of those with at least `min_area` pixels, unsorted."""
     regions = np.zeros((len(runs), 7), np.int64)
     for run in range(len(runs)):
         region, row, start, stop = runs[run, REGION], runs[run, ROW], runs[run, START], runs[run, STOP]

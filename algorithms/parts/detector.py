@@ -9,7 +9,7 @@ import numpy as np
 
 from algorithms.arrays import Array, Floats, Image
 from algorithms.errors import ModelError
-from algorithms.graphical import Budget, PairwiseModel, solve
+from algorithms.graphical import DEFAULT_BUDGET, Budget, PairwiseModel, solve
 from algorithms.parts.calibration import log_probability
 from algorithms.parts.candidates import CANDIDATES, GRAPHS, Candidates, Measures, edge_numbers
 from algorithms.parts.features import CELL, OBJECT_CELLS, as_colour, cell_channels
@@ -25,7 +25,6 @@ _MOST_STEPS = 4
 """Up or down from the usual size."""
 _POOLED_SCALES = 3
 _MOST_CELLS = 1_000_000
-_DEFAULT_BUDGET = Budget()
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +63,7 @@ class PartDetector:
         within: Array | None = None,
         graph: str = "complete",
         weights: str = "learned",
-        budget: Budget = _DEFAULT_BUDGET,
+        budget: Budget = DEFAULT_BUDGET,
         solver: str = "auto",
     ) -> Pose:
         """The pose of least energy over the scales, in this picture's pixels.
@@ -76,7 +75,7 @@ class PartDetector:
         return self.choose(self.scales(image, size, within, budget), graph, weights, budget, solver)
 
     def scales(
-        self, image: Image, size: float | None = None, within: Array | None = None, budget: Budget = _DEFAULT_BUDGET
+        self, image: Image, size: float | None = None, within: Array | None = None, budget: Budget = DEFAULT_BUDGET
     ) -> Iterator[Scale]:
         """The first half of `detect`: candidates for one scale after another, likeliest first."""
         check_picture(image)
@@ -97,7 +96,7 @@ class PartDetector:
         scales: Iterable[Scale],
         graph: str = "complete",
         weights: str = "learned",
-        budget: Budget = _DEFAULT_BUDGET,
+        budget: Budget = DEFAULT_BUDGET,
         solver: str = "auto",
     ) -> Pose:
         """The second half of `detect`."""

@@ -19,7 +19,7 @@ CHANNELS = 2 * SHARP
 """All of them again, blurred."""
 
 _CONTRAST_WINDOW, _LEAST_CONTRAST = (17, 17), 12.0
-_MAGNITUDE_GAIN, _ORIENTATION_GAIN = 75.0, 230.0
+_MAGNITUDE_SCALE, _ORIENTATION_SCALE = 75.0, 230.0
 _SHARP_BLUR, _WIDE_BLUR = 0.5, 1.4
 
 
@@ -51,6 +51,7 @@ def _gradient(image: Image) -> tuple[Floats, Floats]:
 
 @finite_kernel
 def _strongest_band(across: Array, down: Array, gradient: Floats) -> None:
+    """From (H, W, 3) derivatives along x and y, fill `gradient` (2, H, W) with each pixel's steepest band."""
     for y in range(across.shape[0]):
         for x in range(across.shape[1]):
             best_x = best_y = best = np.float32(0)
@@ -70,6 +71,6 @@ def _sum_cells(magnitude: Array, angle: Array, cells: Floats) -> None:
             position = angle[y, x] * (ORIENTATIONS / np.pi)
             lower = int(position)
             upper_share = position - lower
-            cells[row, column, COLOURS] += _MAGNITUDE_GAIN * strength
-            cells[row, column, PLAIN + lower % ORIENTATIONS] += _ORIENTATION_GAIN * strength * (1 - upper_share)
-            cells[row, column, PLAIN + (lower + 1) % ORIENTATIONS] += _ORIENTATION_GAIN * strength * upper_share
+            cells[row, column, COLOURS] += _MAGNITUDE_SCALE * strength
+            cells[row, column, PLAIN + lower % ORIENTATIONS] += _ORIENTATION_SCALE * strength * (1 - upper_share)
+            cells[row, column, PLAIN + (lower + 1) % ORIENTATIONS] += _ORIENTATION_SCALE * strength * upper_share

@@ -56,7 +56,7 @@ class Weights:
         return packed_model(np.full(parts, count + 1), unary, self.pairs, pairwise)
 
 
-Lesson = tuple[Terms, Array]
+Sample = tuple[Terms, Array]
 """Terms, and their `soft_targets`."""
 
 
@@ -71,10 +71,10 @@ def soft_targets(distances: Array, radius: float) -> Array:
     return np.asarray(targets / targets.sum(axis=1, keepdims=True))
 
 
-def heuristic_weights(pairs: Array, shares: Sequence[float], lessons: Iterable[Lesson]) -> Weights:
+def heuristic_weights(pairs: Array, shares: Sequence[float], samples: Iterable[Sample]) -> Weights:
     """Equations 3.20 to 3.22: 0.5 for a node's first feature, and |V|/|E| times its share for each of an edge's."""
     nodes, edges = [], []
-    for terms, targets in lessons:
+    for terms, targets in samples:
         best = targets[:, :-1].argmax(axis=1)
         is_found = targets.argmax(axis=1) == best
         nodes.append(np.where(is_found[:, None], terms.nodes[np.arange(len(best)), best], np.nan))
@@ -88,7 +88,7 @@ def heuristic_weights(pairs: Array, shares: Sequence[float], lessons: Iterable[L
 
 
 def learn_weights(
-    start: Weights, draw: Callable[[], Lesson], steps: int, progress: Callable[[int], None] = lambda _: None
+    start: Weights, draw: Callable[[], Sample], steps: int, progress: Callable[[int], None] = lambda _: None
 ) -> Weights:
     """Algorithm 3.1: climb Σ (target - belief) · feature, with loopy beliefs, by Adam on small batches of `draw()`.
 
@@ -123,7 +123,7 @@ def _energies(features: Array, weights: Array, levels: Array) -> Array:
 
 
 def _levels(right: Array) -> Array:
-    """From (lessons, factors, features), with NaN where no candidate was right."""
+    """From (samples, factors, features), with NaN where no candidate was right."""
     if not right.size:
         return np.zeros(right.shape[1:])
     return np.asarray(np.nanquantile(np.where(np.isnan(right).all(axis=0), 0, right), _MISSING_QUANTILE, axis=0), float)

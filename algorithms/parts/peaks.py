@@ -25,6 +25,10 @@ def best_peaks(scores: Array, count: int, radius: float) -> tuple[Array, Floats]
 
 @finite_kernel
 def _suppress(scores: Floats, strides: Array, ball: Array, positions: Array, found: Floats) -> None:
+    """Fill `positions` (count, dimensions) and `found` (count,) from the flattened, zero-padded `scores`.
+
+    `strides` (dimensions,) and `ball` are offsets into `scores`: one step along each axis, and all within the radius.
+    """
     left = scores.copy()
     for peak in range(len(found)):
         site, height = 0, np.float32(0)

@@ -5,15 +5,16 @@ from dataclasses import dataclass, fields
 from itertools import product
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from algorithms.arrays import Array, Floats
-from algorithms.errors import ModelError
 from algorithms.parts.candidates import EDGE_SHARES, GRAPHS
 from algorithms.parts.forest import Forest
 from algorithms.parts.geometry import ANGLE, LENGTH
 from algorithms.parts.graph import Weights, complete_pairs
 from algorithms.parts.maps import window_span
 from algorithms.parts.segments import DESCRIPTOR
+from algorithms.saved_state import SavedState
 
 FORMAT = 1
 MOST_PARTS = 64
@@ -52,20 +53,19 @@ class Learned:
     @classmethod
     def of(cls, arrays: Mapping[str, Array]) -> "Learned":
         """Checks every shape and index, since kernels do not."""
-        saved = _Saved(arrays)
-        if (version := int(saved.array("format", np.int64, ()))) != FORMAT:
-            raise ModelError(f"the detector has format {version}, and this version reads {FORMAT}; upgrade or retrain")
+        saved = _Saved(arrays, "the detector")
+        saved.require_version(FORMAT, "format", "; upgrade or retrain")
         names = saved.array("parts", np.str_, (None,))
         count, stages = len(names), int(saved.array("stages", np.int64, ()))
-        _require(2 <= count <= MOST_PARTS and len(set(names)) == count, "parts")
-        _require(stages >= 1, "stages")
+        saved.require(2 <= count <= MOST_PARTS and len(set(names)) == count, "parts")
+        saved.require(stages >= 1, "stages")
         sizes, bones = saved.array("sizes", np.float64, (3,)), saved.array("bones", np.int64, (count - 1, 2))
-        _require(1 / _LARGEST_NUMBER < sizes[0] <= sizes[1] <= sizes[2], "sizes")
+        saved.require(1 / _LARGEST_NUMBER < sizes[0] <= sizes[1] <= sizes[2], "sizes")
         is_ordered = (bones[:, 0] >= 0) & (bones[:, 0] < bones[:, 1]) & (bones[:, 1] < count)
-        _require(is_ordered.all() and (np.diff(bones @ [count, 1]) > 0).all(), "bones")
+        saved.require(is_ordered.all() and (np.diff(bones @ [count, 1]) > 0).all(), "bones")
         pairs = dict(zip(GRAPHS, (complete_pairs(count), bones, bones[:0]), strict=True))
         geometry = saved.array("geometry", np.float32, (len(pairs["complete"]), LENGTH.bins, ANGLE.bins))
-        _require(((geometry > _LOWEST_LOG) & (geometry <= 0)).all(), "geometry")
+        saved.require(((geometry > _LOWEST_LOG) & (geometry <= 0)).all(), "geometry")
         return cls(
             parts=tuple(names.tolist()),
             sizes=sizes,
@@ -80,19 +80,12 @@ class Learned:
         )
 
 
-@dataclass(frozen=True, slots=True)
-class _Saved:
-    arrays: Mapping[str, Array]
-
-    def array(self, name: str, dtype: type[np.generic], shape: tuple[int | None, ...]) -> Array:
-        """A private copy. None stands for any length."""
-        if name not in self.arrays:
-            raise ModelError(f"the detector is damaged: it has no '{name}'")
-        array = np.asarray(self.arrays[name])
-        _require(array.dtype.kind == np.dtype(dtype).kind and array.ndim == len(shape), name)
-        _require(all(wanted in (None, side) for wanted, side in zip(shape, array.shape, strict=True)), name)
-        _require(array.dtype.kind != "f" or (np.abs(array) < _LARGEST_NUMBER).all(), name)
-        return np.array(array, dtype, order="C")
+class _Saved(SavedState):
+    def array(self, name: str, dtype: DTypeLike, shape: tuple[int | None, ...], *, exact: bool = False) -> Array:
+        """Also refuses numbers so large that sums of them would overflow."""
+        array = super().array(name, dtype, shape, exact=exact)
+        self.require(array.dtype.kind != "f" or (np.abs(array) < _LARGEST_NUMBER).all(), name)
+        return array
 
     def forest(self, prefix: str, span: int, classes: int) -> Forest:
         forest = Forest(
@@ -100,7 +93,7 @@ class _Saved:
             self.array(f"{prefix}_roots", np.int32, (None,)),
             self.array(f"{prefix}_leaves", np.uint8, (None, classes)),
         )
-        _require(forest.is_sound(span), prefix)
+        self.require(forest.is_sound(span), prefix)
         return forest
 
     def weights(self, prefix: str, parts: int, pairs: Array) -> Weights:
@@ -111,8 +104,3 @@ class _Saved:
             self.array(f"{prefix}_node_levels", np.float64, (parts, 1)),
             self.array(f"{prefix}_edge_levels", np.float64, (len(pairs), len(EDGE_SHARES))),
         )
-
-
-def _require(is_sound: bool | np.bool_, name: str) -> None:
-    if not is_sound:
-        raise ModelError(f"the detector is damaged: '{name}' has the wrong type, shape or values")

@@ -13,7 +13,7 @@ from algorithms.parts.calibration import fit_logistic, log_score
 from algorithms.parts.candidates import EDGE_SHARES, GRAPHS, RIGHT_WITHIN, Candidates, Measures, edge_numbers
 from algorithms.parts.detector import PartDetector, check_picture, confidence_inputs
 from algorithms.parts.geometry import fit_geometry, geometry_tables, longest_lengths
-from algorithms.parts.graph import Lesson, Weights, complete_pairs, heuristic_weights, learn_weights, soft_targets
+from algorithms.parts.graph import Sample, Weights, complete_pairs, heuristic_weights, learn_weights, soft_targets
 from algorithms.parts.maps import TILE, sheet_depth
 from algorithms.parts.pose import Example
 from algorithms.parts.shape import extents, facing_alike, object_sizes, skeleton
@@ -23,7 +23,7 @@ from algorithms.parts.views import FOLDS, VALIDATION, Views, make_views
 _MOST_SHEET_BYTES = 800 << 20
 _MOST_JUDGED = 1000
 """Views that calibrate and teach the weights."""
-_LEVEL_LESSONS = 200
+_LEVEL_SAMPLES = 200
 _ROUNDS = 20
 _SIZE_QUANTILES = (0.05, 0.5, 0.95)
 
@@ -156,26 +156,26 @@ class _School:
 
     def heuristic(self, graph: str) -> Weights:
         pairs = self.measures.pairs(graph)
-        lessons = (self._lesson(index, pairs) for index in range(min(len(self._found), _LEVEL_LESSONS)))
-        return heuristic_weights(pairs, EDGE_SHARES, lessons)
+        samples = (self._sample(index, pairs) for index in range(min(len(self._found), _LEVEL_SAMPLES)))
+        return heuristic_weights(pairs, EDGE_SHARES, samples)
 
     def learned(self, start: Weights, steps: int, progress: Callable[[int], None]) -> Weights:
         return learn_weights(
-            start, lambda: self._lesson(int(self._rng.integers(len(self._found))), start.pairs), steps, progress
+            start, lambda: self._sample(int(self._rng.integers(len(self._found))), start.pairs), steps, progress
         )
 
     def confidence(self, weights: Weights) -> Array:
         """The logistic fit of whether a chosen candidate is right."""
         inputs, is_right = [], []
-        for index in range(min(len(self._found), _LEVEL_LESSONS)):
-            terms, _ = self._lesson(index, weights.pairs)
+        for index in range(min(len(self._found), _LEVEL_SAMPLES)):
+            terms, _ = self._sample(index, weights.pairs)
             labels = solve(weights.model(terms), "loopy", rounds=_ROUNDS).labels
             present = np.flatnonzero(labels < terms.is_used.shape[1])
             inputs.append(confidence_inputs(terms, labels)[present])
             is_right.append(self._distances[index, present, labels[present]] < RIGHT_WITHIN)
         return fit_logistic(np.concatenate(inputs), np.concatenate(is_right))
 
-    def _lesson(self, index: int, pairs: Array) -> Lesson:
+    def _sample(self, index: int, pairs: Array) -> Sample:
         terms = self._by_fold[self._folds[index]].terms(self._found[index], self._bone_scores[index], pairs)
         return terms, soft_targets(self._distances[index], RIGHT_WITHIN)
 

@@ -10,7 +10,7 @@ from agent.errors import UserError
 from agent.sources import Source
 from agent.sources.camera import open_recording
 from algorithms.arrays import Image
-from algorithms.lowrank import SOLVER_NAMES, check_solver
+from algorithms.lowrank import SOLVER_NAMES, load_solver
 from algorithms.lowrank.initialisation import complete_background, estimate_background, frame_activity, select_frames
 from algorithms.lowrank.initialisation.completion import BETA, TAU
 from algorithms.parameters import number
@@ -42,7 +42,7 @@ class BackgroundMethod:
         tau = number("selection", parameters.pop("selection", TAU), 0, 1)
         beta = number("motion", parameters.pop("motion", BETA), 0, 1)
         if name != MONTAGE:
-            check_solver(name, parameters)
+            load_solver(name, parameters)
         return cls(name, parameters, tau, beta)
 
     def estimate(self, read: Callable[[], Iterable[Image]]) -> tuple[Image, bool]:

@@ -8,7 +8,7 @@ import numpy as np
 from agent.config.model_spec import parse_model
 from algorithms.arrays import Array
 from algorithms.errors import ModelError
-from algorithms.lowrank import SOLVER_NAMES, Decomposition, check_solver, solve
+from algorithms.lowrank import SOLVER_NAMES, Decomposition, load_solver, solve
 
 _WARM_UP_SHAPE = (8, 16, 16, 3)
 _BYTES_PER_VALUE = 25
@@ -30,7 +30,7 @@ class Method:
     def parse(cls, spec: str) -> "Method":
         """From `name`, followed by any number of `,key=value`."""
         name, parameters = parse_model(spec)
-        check_solver(name, parameters)
+        load_solver(name, parameters)
         return cls(name, parameters)
 
     def values_within(self, memory_mb: int) -> int:

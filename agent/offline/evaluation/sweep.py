@@ -15,7 +15,7 @@ from agent.errors import UserError
 from agent.offline.batch.methods import is_batch_method
 from agent.pipeline.models import ModelAdapter, build_model
 from algorithms.background import Segmenter
-from algorithms.lowrank.registry import solver_function
+from algorithms.lowrank.registry import load_solver
 
 MAX_MODELS = 256
 
@@ -64,7 +64,7 @@ def _parse_axes(sweeps: Sequence[str], settings: DetectionSettings) -> dict[str,
 def _signature(spec: str, model: Segmenter | None = None) -> Mapping[str, inspect.Parameter]:
     name = parse_model(spec)[0]
     if is_batch_method(spec):
-        taken = inspect.signature(solver_function(name)).parameters
+        taken = inspect.signature(load_solver(name)).parameters
         return {key: known for key, known in taken.items() if known.default is not known.empty}
     model = build_model(spec) if model is None else model
     try:

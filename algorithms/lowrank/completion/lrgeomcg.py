@@ -77,8 +77,8 @@ def _steps(data: Array, observed: Array, point: _Point) -> Steps[_Point]:
         yield point, move / size
 
         last_descent, descent = descent, point.project(error @ point.right.T, point.left.T @ error)
-        gain = inner(descent, descent - point.transport(last_descent, last))
-        polak_ribiere = gain / inner(last_descent, last_descent) if gain > 0 else 0.0
+        numerator = inner(descent, descent - point.transport(last_descent, last))
+        polak_ribiere = numerator / inner(last_descent, last_descent) if numerator > 0 else 0.0
         direction = descent + polak_ribiere * point.transport(direction, last)
         if inner(direction, descent) <= _LEAST_COSINE * norm(direction) * norm(descent):
             direction = descent

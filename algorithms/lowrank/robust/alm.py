@@ -31,26 +31,26 @@ _NARROWEST_BLOCK = 512
 
 
 class Costs(NamedTuple):
-    """λᵢⱼ = prices[classes[i, j]], at a byte an entry. A price of 0 leaves the entry out; infinity holds S at 0."""
+    """λᵢⱼ = lambdas[classes[i, j]], at a byte an entry. A λ of 0 leaves the entry out; infinity holds S at 0."""
 
-    prices: Array
+    lambdas: Array
     classes: Array
 
     @classmethod
-    def uniform(cls, price: float, shape: tuple[int, ...]) -> "Costs":
-        return cls(np.array([price]), np.zeros(shape, np.uint8))
+    def uniform(cls, lam: float, shape: tuple[int, ...]) -> "Costs":
+        return cls(np.array([lam]), np.zeros(shape, np.uint8))
 
     @classmethod
-    def leaving_out(cls, price: float, counted: Array) -> "Costs":
-        """0 where an entry is not counted, and elsewhere `price` over the share of frames that count that value.
+    def leaving_out(cls, lam: float, counted: Array) -> "Costs":
+        """0 where an entry is not counted, and elsewhere `lam` over the share of frames that count that value.
 
-        Each value then weighs as much as one that is always seen. At one price, what is seldom seen fades to black.
+        Each value then weighs as much as one that is always seen. With one λ, what is seldom seen fades to black.
         """
         shares = np.ceil(counted.mean(axis=0) * _SHARE_STEPS).astype(np.uint8)
-        return cls(np.append(0, price * _SHARE_STEPS / np.arange(1, _SHARE_STEPS + 1)), counted * shares)
+        return cls(np.append(0, lam * _SHARE_STEPS / np.arange(1, _SHARE_STEPS + 1)), counted * shares)
 
 
-def outlier_price(data: Array, sparsity: float, discount: float = 1.0) -> float:
+def outlier_lambda(data: Array, sparsity: float, discount: float = 1.0) -> float:
     """`sparsity` times λ, which is `discount` over the root of the matrix's longer side (Candès et al. 2011).
 
     A value a that never changes costs |a| / ‖A‖ an entry to keep in L. λ is held above that, or the bright parts of
@@ -82,7 +82,7 @@ def minimise(
     matrix, classes = data.reshape(len(data), -1), costs.classes.reshape(len(data), -1)
     if is_tall := matrix.shape[0] > matrix.shape[1]:
         matrix, classes = matrix.T.copy(), classes.T.copy()
-    found = _minimise_wide(matrix, Costs(costs.prices, classes), noise, tolerance, max_iterations, guessed=guessed)
+    found = _minimise_wide(matrix, Costs(costs.lambdas, classes), noise, tolerance, max_iterations, guessed=guessed)
     low_rank, sparse = ((part.T if is_tall else part).reshape(data.shape) for part in (found.low_rank, found.sparse))
     return Decomposition(low_rank, sparse, found.converged, found.iterations)
 
@@ -111,7 +111,7 @@ def _minimise_wide(
         is_last = converged or iteration == max_iterations
         scaled, kept = thresholding_factors(values, vectors.astype(real), step)
         factors = [np.ascontiguousarray(kept), scaled] if 2 * len(kept) < rows else [scaled @ kept]
-        thresholds, next_step = (costs.prices * step).astype(real), max(step / GROWTH, smallest_step)
+        thresholds, next_step = (costs.lambdas * step).astype(real), max(step / GROWTH, smallest_step)
         gram[:], residual = 0, 0.0
         for block in blocks:
             target, low_rank = (part[: rows * (block.stop - block.start)].reshape(rows, -1) for part in scratch)

@@ -7,7 +7,7 @@ import numpy as np
 
 from algorithms.arrays import Array
 from algorithms.lowrank.decomposition import Decomposition
-from algorithms.lowrank.robust.alm import MAX_ITERATIONS, TOLERANCE, Costs, minimise, noise_weight, outlier_price
+from algorithms.lowrank.robust.alm import MAX_ITERATIONS, TOLERANCE, Costs, minimise, noise_weight, outlier_lambda
 from algorithms.lowrank.robust.pcp import SENSOR_NOISE, stable_pcp
 from algorithms.parameters import number
 
@@ -37,7 +37,7 @@ def rmamr(
         return stable_pcp(
             data, observed, sparsity=sparsity, noise=noise, tolerance=tolerance, max_iterations=max_iterations
         )
-    costs = Costs(np.array([0, outlier_price(data, sparsity)]), _still_entries(data, motion).view(np.uint8))
+    costs = Costs(np.array([0, outlier_lambda(data, sparsity)]), _still_entries(data, motion).view(np.uint8))
     return minimise(data, costs, noise_weight(data, noise), tolerance, max_iterations)
 
 

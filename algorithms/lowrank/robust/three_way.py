@@ -5,12 +5,12 @@ import numpy as np
 
 from algorithms.arrays import Array
 from algorithms.lowrank.decomposition import Decomposition
-from algorithms.lowrank.robust.alm import MAX_ITERATIONS, TOLERANCE, Costs, minimise, noise_weight, outlier_price
+from algorithms.lowrank.robust.alm import MAX_ITERATIONS, TOLERANCE, Costs, minimise, noise_weight, outlier_lambda
 from algorithms.lowrank.robust.pcp import SENSOR_NOISE
 from algorithms.lowrank.saliency import saliency_maps
 
 SALIENT_DISCOUNT = 0.3
-"""An outlier's price at full confidence, as a share of PCP's."""
+"""An outlier's λ at full confidence, as a share of PCP's."""
 FULL_CONFIDENCE = 255
 
 
@@ -32,8 +32,8 @@ def salient_costs(data: Array, sparsity: float, shape: float) -> Costs:
     Rows that are not pictures have no saliency, so there Π is 1.
     """
     if data.ndim == 2:
-        return Costs.uniform(outlier_price(data, sparsity), data.shape)
-    price = outlier_price(data, sparsity, SALIENT_DISCOUNT)
+        return Costs.uniform(outlier_lambda(data, sparsity), data.shape)
+    lam = outlier_lambda(data, sparsity, SALIENT_DISCOUNT)
     saliency = saliency_maps(data)
     saliency -= saliency.min(axis=0)  # What stands out in every frame is scenery.
     confidence = np.empty(data.shape, np.uint8)
@@ -43,4 +43,4 @@ def salient_costs(data: Array, sparsity: float, shape: float) -> Costs:
         levels *= levels >= shape * scaled.std()
         for band in np.moveaxis(np.atleast_3d(frame_confidence), -1, 0):
             band[:] = levels
-    return Costs(np.append(np.inf, price * FULL_CONFIDENCE / np.arange(1, FULL_CONFIDENCE + 1)), confidence)
+    return Costs(np.append(np.inf, lam * FULL_CONFIDENCE / np.arange(1, FULL_CONFIDENCE + 1)), confidence)

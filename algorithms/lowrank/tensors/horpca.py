@@ -9,7 +9,7 @@ from algorithms.lowrank.completion.common import Steps, fill_unseen_frames, firs
 from algorithms.lowrank.completion.ialm import MOST_GROWTH
 from algorithms.lowrank.decomposition import Decomposition
 from algorithms.lowrank.primitives import shrink
-from algorithms.lowrank.robust.alm import outlier_price
+from algorithms.lowrank.robust.alm import outlier_lambda
 from algorithms.lowrank.tensor_primitives import short_axes_first, threshold_mode
 from algorithms.lowrank.tensors.weights import SPATIAL_WEIGHT, mode_weights
 from algorithms.parameters import number
@@ -38,13 +38,13 @@ def horpca(
     freeze L and S wherever they are, and that would pass for convergence.
     """
     guess = first_guess(data, observed)
-    price = outlier_price(guess, 1)
+    lam = outlier_lambda(guess, 1)
     guess, axes = short_axes_first(guess)
     shares = mode_weights(spatial_weight, axes)
     if sparsity is None and len(data) == 1:  # Nothing can be seen to move, so nothing is an outlier.
         sparsity = _MOST_SPARSITY
     elif sparsity is None:
-        sparsity = sum(shares) * price
+        sparsity = sum(shares) * lam
     # As in Candès et al. (2011), the weight rises as 1/√(share observed), or a value seldom seen would be an outlier.
     weights = number("sparsity", sparsity, 0, _MOST_SPARSITY) / np.sqrt(
         np.maximum(observed.mean(axis=0), 1 / len(data))

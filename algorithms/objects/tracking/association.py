@@ -9,7 +9,7 @@ from algorithms.jit import inline, kernel
 from algorithms.objects.blobs import AREA, X_MOMENT, Y_MOMENT, Integers
 from algorithms.objects.tracking.records import Record
 
-_NOBODY = -1
+_UNMATCHED = -1
 _FASTEST = 8.0  # Own sizes a second, for a track whose velocity is not known yet.
 _SWERVE = 1.5  # The same for straying from a known velocity.
 _AREA_RATIO = 2.5  # A blob that the predicted box does not touch must have the track's area within this factor.
@@ -17,9 +17,9 @@ _FRAGMENT_GAP = 0.3  # Of the main blob's size.
 _HIDDEN = 0.5  # A track that lies this far within another's blob is taken to be in it.
 _RESHAPED = 0.2  # A box whose length changes by this share in a frame has moved only as far as both its ends have.
 _VELOCITY_SECONDS, _MEMORY_SECONDS = 0.4, 0.7
-# Seconds for which a candidate, a track, and a track at the picture's edge may go unseen.
-_CANDIDATE_PATIENCE, _TRACK_PATIENCE, _EDGE_PATIENCE = 0.21, 2.0, 0.5
-_MERGE_PATIENCE = 4.0
+# Maximum age: seconds for which a candidate, a track, and a track at the picture's edge may go without a match.
+_MAX_AGE_CANDIDATE, _MAX_AGE_TRACK, _MAX_AGE_AT_EDGE = 0.21, 2.0, 0.5
+_MAX_MERGED_SECONDS = 4.0
 
 
 @inline
@@ -47,42 +47,40 @@ def _affinity(track: Record, predicted: Floats, blob: Floats, elapsed: float) ->
     priority = 2.0 if track.id else 0.0
     if shared > 0:
         return float(priority + 0.1 * likeness + shared / (_extent(predicted) + _extent(blob) - shared))
-    reach = math.sqrt(track.usual_area) * (
-        0.2 + (elapsed + track.unseen) * (_FASTEST if track.sightings == 1 else _SWERVE)
-    )
+    reach = math.sqrt(track.usual_area) * (0.2 + (elapsed + track.unseen) * (_FASTEST if track.hits == 1 else _SWERVE))
     nearness = 1 - _gap(predicted, blob) / reach
     return float(priority + 0.1 * likeness * nearness) if nearness > 0 and likeness * _AREA_RATIO > 1 else 0.0
 
 
 @inline
-def _favourite(affinities: Array, taken: Array) -> int:
+def _best_free_blob(affinities: Array, taken: Array) -> int:
     """The free blob of the highest affinity above 0."""
-    favourite, highest = _NOBODY, 0.0
+    best, highest = _UNMATCHED, 0.0
     for blob in range(len(taken)):
         if affinities[blob] > highest and not taken[blob]:
-            favourite, highest = blob, affinities[blob]
-    return favourite
+            best, highest = blob, affinities[blob]
+    return best
 
 
 @inline
 def _match(tracks: Array, live: Integers, predicted: Floats, blobs: Floats, elapsed: float) -> Integers:
     """Each track's main blob, best pairs first. The gates leave few rivals, and a sort takes seconds to compile."""
-    main, wanted = np.full(len(tracks), _NOBODY), np.full(len(tracks), _NOBODY)
+    main, wanted = np.full(len(tracks), _UNMATCHED), np.full(len(tracks), _UNMATCHED)
     affinities, taken = np.empty((len(tracks), len(blobs))), np.zeros(len(blobs), np.bool_)
     for index in live:
         for blob in range(len(blobs)):
             affinities[index, blob] = _affinity(tracks[index], predicted[index], blobs[blob], elapsed)
-        wanted[index] = _favourite(affinities[index], taken)
+        wanted[index] = _best_free_blob(affinities[index], taken)
     while True:
-        best, highest = _NOBODY, 0.0
+        best, highest = _UNMATCHED, 0.0
         for index in live:
-            if wanted[index] != _NOBODY and taken[wanted[index]]:
-                wanted[index] = _favourite(affinities[index], taken)
-            if wanted[index] != _NOBODY and affinities[index, wanted[index]] > highest:
+            if wanted[index] != _UNMATCHED and taken[wanted[index]]:
+                wanted[index] = _best_free_blob(affinities[index], taken)
+            if wanted[index] != _UNMATCHED and affinities[index, wanted[index]] > highest:
                 best, highest = index, affinities[index, wanted[index]]
-        if best == _NOBODY:
+        if best == _UNMATCHED:
             return main
-        main[best], taken[wanted[best]], wanted[best] = wanted[best], True, _NOBODY
+        main[best], taken[wanted[best]], wanted[best] = wanted[best], True, _UNMATCHED
 
 
 @inline
@@ -95,7 +93,7 @@ def _unite(whole: Floats, part: Floats) -> None:
 
 @inline
 def _is_fragment(track: Record, predicted: Floats, main: Floats, blob: Floats) -> bool:
-    """Parts of one body lie close, or one above the other. Those who part company do neither."""
+    """Whether a blob is a piece of the track: near its main blob, or stacked on it. Two who walk apart are not."""
     if _overlap(predicted, blob) < 0.5 * _extent(blob):
         return False
     stacked = min(main[2], blob[2]) > max(main[0], blob[0])
@@ -123,16 +121,16 @@ def _step_at_edge(before: Floats, now: Floats, axis: int, length: int, centre_st
 def _follow(track: Record, seen: Floats, elapsed: float, width: int, height: int) -> None:
     seconds = elapsed + track.unseen
     kept = math.exp(-seconds / _MEMORY_SECONDS)
-    # Leaving a crossing, the jump to the real centre corrects a guess and is no movement.
-    trust = 0.0 if track.merged else max(1 / track.sightings, 1 - math.exp(-seconds / _VELOCITY_SECONDS))
+    # After an occlusion, the jump from the predicted to the real centre must not change the velocity.
+    trust = 0.0 if track.merged else max(1 / track.hits, 1 - math.exp(-seconds / _VELOCITY_SECONDS))
     trust *= min(seen[AREA] / track.usual_area, 1) ** 4
     track.usual_area += (1 - kept) * (seen[AREA] - track.usual_area) + kept * max(seen[AREA] - track.usual_area, 0) / 2
     squared, cut = 0.0, _at_edge(track.box, width, height) or _at_edge(seen, width, height)
     for axis, length in enumerate((width, height)):
         centre = seen[X_MOMENT + axis] / (2 * seen[AREA])
-        surprise, coasted = centre - track.centre[axis], track.velocity[axis] * track.unseen
-        step = surprise + coasted
-        own_step = _step_at_edge(track.box, seen, axis, length, surprise) + coasted if cut else step
+        innovation, coasted = centre - track.centre[axis], track.velocity[axis] * track.unseen
+        step = innovation + coasted
+        own_step = _step_at_edge(track.box, seen, axis, length, innovation) + coasted if cut else step
         track.own_velocity[axis] += trust * (own_step / max(seconds, 1e-3) - track.own_velocity[axis])
         track.velocity[axis] += trust * (step / max(seconds, 1e-3) - track.velocity[axis])
         track.centre[axis], track.net[axis] = centre, kept * track.net[axis] + step
@@ -144,7 +142,7 @@ def _follow(track: Record, seen: Floats, elapsed: float, width: int, height: int
     track.leap = max(kept * track.leap, math.sqrt(squared))
     track.wobble = kept * track.wobble + abs(seen[AREA] - track.area) / max(seen[AREA], track.area)
     track.steps = kept * track.steps + 1
-    track.area, track.sightings, track.unseen, track.merged = seen[AREA], track.sightings + 1, 0, 0
+    track.area, track.hits, track.unseen, track.merged = seen[AREA], track.hits + 1, 0, 0
 
 
 @inline
@@ -160,7 +158,7 @@ def _coast(track: Record, predicted: Floats, within: Floats) -> None:
 
 @inline
 def _begin(track: Record, blob: Floats) -> None:
-    track.alive, track.id, track.sightings, track.area = True, 0, 1, blob[AREA]
+    track.alive, track.id, track.hits, track.area = True, 0, 1, blob[AREA]
     track.age = track.unseen = track.merged = track.path = track.leap = track.wobble = track.steps = 0
     track.usual_area = track.area
     track.looked, track.counted = 1e6, 0
@@ -173,7 +171,10 @@ def _begin(track: Record, blob: Floats) -> None:
 
 @kernel
 def associate(tracks: Array, found: Integers, elapsed: float, width: int, height: int) -> None:
-    """Move the tracks on by one frame, begin candidates for new blobs, and end what has gone."""
+    """Move the tracks on by one frame, begin candidates for new blobs, and end what has gone.
+
+    `tracks` is (slots,) of `TRACK`, changed in place. `found` is a `Blobs.table`, and `elapsed` is in seconds.
+    """
     blobs = found.astype(np.float32)
     live = np.flatnonzero(tracks["alive"])
     predicted = np.empty((len(tracks), 4), np.float32)
@@ -182,26 +183,26 @@ def associate(tracks: Array, found: Integers, elapsed: float, width: int, height
             predicted[index, side] = tracks[index].box[side] + tracks[index].velocity[side % 2] * elapsed
     main = _match(tracks, live, predicted, blobs, elapsed)
 
-    # A confirmed track without a blob of its own may be inside another's, which then tells nothing about either.
+    # Occlusion: an unmatched confirmed track may lie inside another's blob. Both then coast on their predictions.
     sharers = np.zeros(len(blobs), np.int64)
     for index in live:
-        if main[index] != _NOBODY and tracks[index].id:
+        if main[index] != _UNMATCHED and tracks[index].id:
             sharers[main[index]] += 1
-    guests = np.zeros(len(tracks), np.bool_)
+    occluded = np.zeros(len(tracks), np.bool_)
     for index in live:
-        for blob in range(len(blobs) if tracks[index].id and main[index] == _NOBODY else 0):
+        for blob in range(len(blobs) if tracks[index].id and main[index] == _UNMATCHED else 0):
             if sharers[blob] and _overlap(predicted[index], blobs[blob]) > _HIDDEN * _extent(predicted[index]):
-                main[index], guests[index] = blob, True
+                main[index], occluded[index] = blob, True
                 sharers[blob] += 1
                 break
 
     used, seen = sharers > 0, blobs.copy()
     for confirmed in (True, False):
         for index in live:
-            if main[index] == _NOBODY or (tracks[index].id > 0) != confirmed:
+            if main[index] == _UNMATCHED or (tracks[index].id > 0) != confirmed:
                 continue
             if used[main[index]] and not confirmed:
-                tracks[index].alive, tracks[index].doubt = False, 0  # It was a piece of something known.
+                tracks[index].alive, tracks[index].rejection = False, 0  # It was a piece of something known.
                 continue
             used[main[index]] = True
             for blob in range(len(blobs) if confirmed else 0):
@@ -213,27 +214,27 @@ def associate(tracks: Array, found: Integers, elapsed: float, width: int, height
         track = tracks[index]
         track.age += elapsed
         track.looked += elapsed
-        if main[index] == _NOBODY:
+        if main[index] == _UNMATCHED:
             _coast(track, predicted[index], predicted[index])
             track.unseen += elapsed
             box = track.box
             at_edge = _at_edge(box, width, height)
-            limit = _CANDIDATE_PATIENCE if not track.id else _EDGE_PATIENCE if at_edge else _TRACK_PATIENCE
+            limit = _MAX_AGE_CANDIDATE if not track.id else _MAX_AGE_AT_EDGE if at_edge else _MAX_AGE_TRACK
             track.alive = track.unseen <= limit and min(box[2], box[3], width - box[0], height - box[1]) > 1
         elif sharers[main[index]] > 1:
             _coast(track, predicted[index], seen[main[index]])
             track.unseen, track.merged = 0, track.merged + elapsed
-            # Those who stay together are one object, and a speck inside a body was a piece of it.
+            # End an occluded track that stays merged for long, or is so small that it was a fragment of the other.
             speck = track.area < 0.15 * seen[main[index], AREA] and track.age < 2 * track.merged + 2
-            track.alive = not (guests[index] and (speck or track.merged > _MERGE_PATIENCE))
+            track.alive = not (occluded[index] and (speck or track.merged > _MAX_MERGED_SECONDS))
         elif track.alive:
             _follow(track, seen[main[index]], elapsed, width, height)
 
     slot = 0
-    for newcomer in range(len(blobs)):
-        if used[newcomer]:
+    for new_blob in range(len(blobs)):
+        if used[new_blob]:
             continue
-        while slot < len(tracks) and (tracks[slot].alive or tracks[slot].doubt):
+        while slot < len(tracks) and (tracks[slot].alive or tracks[slot].rejection):
             slot += 1
         if slot < len(tracks):
-            _begin(tracks[slot], blobs[newcomer])
+            _begin(tracks[slot], blobs[new_blob])

@@ -11,19 +11,19 @@ from algorithms.jit import inline, kernel
 from algorithms.objects.blobs import Integers
 from algorithms.objects.tracking.records import Record
 
-DOUBTS = ("", "too_small", "too_brief", "in_place", "erratic", "clutter", "weather", "light", "like_the_scene")
+REJECTIONS = ("", "too_small", "too_brief", "in_place", "erratic", "clutter", "weather", "light", "like_the_scene")
 _NONE, _TOO_SMALL, _TOO_BRIEF, _IN_PLACE, _ERRATIC = range(5)
 
 BIRTH_MAP, VISIT_MAP = (6, 8), (30, 40)
 
 _CLUTTER_SECONDS = 5.0
-_FEWEST_SIGHTINGS = 3  # An insect is seen once or twice.
+_MIN_HITS = 3  # An insect is detected in only one or two frames.
 _LARGEST_UNIT = 0.11  # Distances are in a candidate's own size, up to this share of the picture's.
 _DISTANCE, _STRAIGHTNESS, _WOBBLE = 0.45, 0.45, 0.36
 _LOOK_SECONDS = 0.07
 _TIME_TOLERANCE = 1e-6  # Timestamps are rounded, so 0.7 - 0.4 must count as 0.3.
 # Something steady that has lasted this long, and still moves, may be slow or come straight at the camera.
-_PATIENT_SECONDS, _PATIENT_DISTANCE, _PATIENT_PIXELS, _PATIENT_WOBBLE = 1.5, 0.2, 4.0, 0.15
+_SLOW_SECONDS, _SLOW_DISTANCE, _SLOW_PIXELS, _SLOW_WOBBLE = 1.5, 0.2, 4.0, 0.15
 # What is this large and steady is traffic. It must not count as clutter, or a busy road would silence itself.
 _TRAFFIC_AREA, _TRAFFIC_STRAIGHTNESS, _TRAFFIC_WOBBLE = 0.004, 0.75, 0.25
 
@@ -111,17 +111,17 @@ def note_clutter(
     tracks: Array, elapsed: float, width: int, height: int, births: Floats, visits: Floats, visitors: Integers,
     tally: Integers,
 ) -> None:  # fmt: skip
-    """Count the candidates' births and visits, and add those that have ended to `tally`, by their last doubt."""
+    """Count the candidates' births and visits, and add those that have ended to `tally`, by their last rejection."""
     fading = np.float32(math.exp(-elapsed / _CLUTTER_SECONDS))
     for counts in (births.ravel(), visits.ravel()):
         for square in range(len(counts)):
             counts[square] = max(counts[square] * fading, np.float32(1e-6))
     for track in tracks:
         if not track.alive:
-            tally[track.doubt] += 1
-            track.doubt = _NONE
-        elif not track.id and track.doubt == _NONE:
-            track.doubt, track.serial = _TOO_SMALL, visitors.max() + 1
+            tally[track.rejection] += 1
+            track.rejection = _NONE
+        elif not track.id and track.rejection == _NONE:
+            track.rejection, track.serial = _TOO_SMALL, visitors.max() + 1
             if not _beside_a_track(tracks, track):
                 row, column = _square(track.centre[0], track.centre[1], width, height, births)
                 births[row, column] += 1
@@ -138,29 +138,28 @@ def measure(
     tracks: Array, width: int, height: int, min_duration: float, min_area: float, strictness: float, births: Floats,
     visits: Floats,
 ) -> Array:  # fmt: skip
-    """A row of (slot, *Candidate) for each that has moved steadily. The others get their doubt."""
+    """A row of (slot, *Candidate) for each that has moved steadily. For the others, the rejection is noted."""
     rows, count = np.empty((len(tracks), _COLUMNS)), 0
     for slot, track in enumerate(tracks):
         area = track.area / (width * height)
         if not track.alive or track.id or track.unseen or area < min_area:
             continue
-        if track.sightings < _FEWEST_SIGHTINGS or track.age < min_duration - _TIME_TOLERANCE:
-            track.doubt = _TOO_BRIEF
+        if track.hits < _MIN_HITS or track.age < min_duration - _TIME_TOLERANCE:
+            track.rejection = _TOO_BRIEF
             continue
         box, size = track.box, math.sqrt(track.area)
         unit = min(size, _LARGEST_UNIT * math.sqrt(width * height))
         pixels = _translation(box, track.first_box, width, height)
         straightness, wobble = math.hypot(track.net[0], track.net[1]) / (track.path + 1), track.wobble / track.steps
         moved = pixels >= _DISTANCE * unit * strictness
-        patient = (
-            track.age >= _PATIENT_SECONDS
-            and wobble < _PATIENT_WOBBLE
-            and max(pixels, _growth(box, track.first_box))
-            >= max(_PATIENT_DISTANCE * unit * strictness, _PATIENT_PIXELS)
+        is_slow_mover = (
+            track.age >= _SLOW_SECONDS
+            and wobble < _SLOW_WOBBLE
+            and max(pixels, _growth(box, track.first_box)) >= max(_SLOW_DISTANCE * unit * strictness, _SLOW_PIXELS)
             and max(_translation(box, track.lagging_box, width, height), _growth(box, track.lagging_box)) >= 1
         )
-        if not patient and not (moved and straightness >= _STRAIGHTNESS and wobble <= _WOBBLE):
-            track.doubt = _ERRATIC if moved else _IN_PLACE
+        if not is_slow_mover and not (moved and straightness >= _STRAIGHTNESS and wobble <= _WOBBLE):
+            track.rejection = _ERRATIC if moved else _IN_PLACE
             continue
         if track.counted and area > _TRAFFIC_AREA and straightness > _TRAFFIC_STRAIGHTNESS and wobble < _TRAFFIC_WOBBLE:
             births.ravel()[track.counted - 1] -= math.exp(-track.age / _CLUTTER_SECONDS)

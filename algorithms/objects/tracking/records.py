@@ -12,7 +12,7 @@ TRACK = np.dtype(
     [
         ("alive", np.bool_),
         ("id", np.int64),  # 0 until it is confirmed.
-        ("sightings", np.int64),
+        ("hits", np.int64),  # Frames in which a blob was matched to it.
         ("box", *_BOX),  # Left, top, right and bottom, in pixels.
         ("centre", *_POINT),
         ("velocity", *_POINT),  # Of the part in view, which predicts the next blob.
@@ -33,7 +33,7 @@ TRACK = np.dtype(
         ("looked", np.float32),  # Seconds since it was last judged.
         ("serial", np.int64),  # Tells its visits from those of other candidates.
         ("counted", np.int64),  # 1 + the square of the clutter map in which its birth is counted, or 0.
-        ("doubt", np.int64),  # Why it is not confirmed. The slot is taken until that has been tallied.
+        ("rejection", np.int64),  # Why it is unconfirmed. The slot stays taken until that has been tallied.
     ],
     align=True,
 )

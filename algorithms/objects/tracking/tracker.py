@@ -7,20 +7,22 @@ from typing import NamedTuple
 import numpy as np
 
 from algorithms.arrays import Array, Image, Mask
-from algorithms.background.protocol import Diagnostics
+from algorithms.diagnostics import Diagnostics
 from algorithms.jit import kernel
 from algorithms.objects.blobs import find_blobs
 from algorithms.objects.tracking.appearance import novelty
 from algorithms.objects.tracking.association import associate
-from algorithms.objects.tracking.candidates import BIRTH_MAP, DOUBTS, VISIT_MAP, Candidate, measure, note_clutter
+from algorithms.objects.tracking.candidates import BIRTH_MAP, REJECTIONS, VISIT_MAP, Candidate, measure, note_clutter
 from algorithms.objects.tracking.confirmation import Circumstances, judge
 from algorithms.objects.tracking.records import TRACK
+from algorithms.saved_state import SavedState
 
 MAX_TRACKS = 64
 """Only so many of the largest blobs are followed, which bounds the time of a frame."""
 
-_SMALLEST_FOLLOWED = 1 / 3  # Of `min_area`: specks show that there is clutter, and objects enter as specks.
-_HEAD_START = 1.0
+_STATE_VERSION = 1
+_SMALLEST_FOLLOWED = 1 / 3  # Of `min_area`. Smaller blobs measure the clutter, and objects enter small.
+_WATCHED_AFTER_RELEARNING = 1.0  # Seconds, at most.
 _LONGEST_STEP = 3.0  # Seconds. No velocity predicts across more.
 
 
@@ -48,7 +50,7 @@ class Tracker:
         size: The masks' width and height.
         min_duration: Seconds for which an object must be seen. It also takes three frames.
         min_area: The smallest object, as a share of the picture.
-        sensitivity: From 0 to 1. Each 0.5 more halves how far an object must move, and allows more doubt.
+        sensitivity: From 0 to 1. Each 0.5 more halves how far an object must move, and tolerates a higher penalty.
 
     All but `size` are attributes, which may be changed between frames.
     """
@@ -62,7 +64,7 @@ class Tracker:
         self._births, self._visits = np.zeros(BIRTH_MAP, np.float32), np.zeros(VISIT_MAP, np.float32)
         self._visitors = np.zeros(VISIT_MAP, np.int64)
         self._watched = np.zeros(())
-        self._tally = np.zeros(len(DOUBTS), np.int64)
+        self._tally = np.zeros(len(REJECTIONS), np.int64)
         self._measurements: list[dict[str, float]] = [{} for _ in self._tracks]
         self._confirmed: list[Track] = []
         self.last_id = 0
@@ -71,36 +73,34 @@ class Tracker:
 
     @property
     def suppressed(self) -> Counter[str]:
-        """How many candidates ended unconfirmed, by the last doubt about them."""
-        return +Counter(dict(zip(DOUBTS[1:], self._tally[1:].tolist(), strict=True)))
+        """How many candidates ended unconfirmed, by the reason for their last rejection."""
+        return +Counter(dict(zip(REJECTIONS[1:], self._tally[1:].tolist(), strict=True)))
 
     def state(self) -> dict[str, Array]:
         """The clutter that has been seen. Tracks are not kept: they are found again within a second."""
-        return {name: np.array(array) for name, array in self._learned().items()} | {"version": np.array(1)}
+        return {name: np.array(array) for name, array in self._learned().items()} | {
+            "version": np.array(_STATE_VERSION)
+        }
 
     def restore(self, state: Mapping[str, Array]) -> None:
         """Carry on from a `state()`. Raises a ValueError for anything else."""
-        learned = self._learned()
-        fits = all(
-            name in state and state[name].shape == own.shape and np.isfinite(state[name]).all()
-            for name, own in learned.items()
-        )
-        if not fits or not np.array_equal(state.get("version", 0), 1):
-            raise ValueError("cannot restore the tracker: this is no version 1 state of one")
+        saved, learned = SavedState(state, "the tracker's state"), self._learned()
+        saved.require_version(_STATE_VERSION)
+        arrays = saved.like(learned)
         self.reset()
         for name, own in learned.items():
-            own[...] = np.abs(state[name])
+            own[...] = np.abs(arrays[name])
 
     def reset(self) -> None:
         """Forget every track. Ids are not used again."""
-        self._tracks["alive"] = self._tracks["doubt"] = self._births[:] = self._visits[:] = self._watched[...] = 0
+        self._tracks["alive"] = self._tracks["rejection"] = self._births[:] = self._visits[:] = self._watched[...] = 0
         self._confirmed, self._time = [], None
 
     def update(self, t: float, image: Image, mask: Mask, diagnostics: Diagnostics | None = None) -> Sequence[Track]:
         """The confirmed tracks after the frame at `t` seconds, oldest first."""
         if diagnostics and diagnostics.relearning:
-            # What a new model takes for foreground is as doubtful as at the start, though the clutter is known.
-            self._watched[...] = min(float(self._watched), _HEAD_START)
+            # A restarted model's masks are unreliable: drop the candidates, and confirm as strictly as at start-up.
+            self._watched[...] = min(float(self._watched), _WATCHED_AFTER_RELEARNING)
             self._tracks["alive"] &= self._tracks["id"] > 0
         if diagnostics and (diagnostics.unusable or diagnostics.relearning):
             return self._confirmed
@@ -136,9 +136,11 @@ class Tracker:
 
     def _judge(self, slot: int, candidate: Candidate, circumstances: Circumstances, image: Image, mask: Mask) -> None:
         track = self._tracks[slot]
-        doubt, measurements = judge(candidate, circumstances, lambda: novelty(image, mask, track["box"].astype(int)))
-        track["doubt"] = DOUBTS.index(doubt)
-        if not doubt:
+        rejection, measurements = judge(
+            candidate, circumstances, lambda: novelty(image, mask, track["box"].astype(int))
+        )
+        track["rejection"] = REJECTIONS.index(rejection)
+        if not rejection:
             self.last_id += 1
             track["id"], self._measurements[slot] = self.last_id, measurements
 

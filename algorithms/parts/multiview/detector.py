@@ -5,12 +5,10 @@ from collections.abc import Sequence
 
 from algorithms.arrays import Image
 from algorithms.errors import ModelError
-from algorithms.graphical import Budget, solve
+from algorithms.graphical import DEFAULT_BUDGET, Budget, solve
 from algorithms.parts.detector import PartDetector
 from algorithms.parts.multiview.cameras import Rig
 from algorithms.parts.multiview.joint import MultiViewPose, ViewGraph, solve_views
-
-_DEFAULT_BUDGET = Budget()
 
 
 class MultiViewDetector:
@@ -25,7 +23,7 @@ class MultiViewDetector:
         self,
         images: Sequence[Image],
         sizes: Sequence[float] | None = None,
-        budget: Budget = _DEFAULT_BUDGET,
+        budget: Budget = DEFAULT_BUDGET,
         solver: str = "loopy",
     ) -> MultiViewPose:
         """From each camera's picture of one moment, and the object's rough longer side in each, or as in training.
@@ -40,7 +38,7 @@ class MultiViewDetector:
         ]
         return solve_views(views, self._rig, self._tolerance, budget, solver)
 
-    def view_graph(self, image: Image, size: float | None = None, budget: Budget = _DEFAULT_BUDGET) -> ViewGraph:
+    def view_graph(self, image: Image, size: float | None = None, budget: Budget = DEFAULT_BUDGET) -> ViewGraph:
         """At the scale that this view prefers by itself."""
         detector = self._detector
         graphs = (

@@ -7,7 +7,7 @@ import numpy as np
 
 from algorithms.arrays import Array, Floats
 from algorithms.errors import ModelError
-from algorithms.graphical import Budget, Solution, solve
+from algorithms.graphical import DEFAULT_BUDGET, Budget, Solution, solve
 from algorithms.parts.calibration import log_score
 from algorithms.parts.forest import Bytes, Forest
 from algorithms.parts.graph import Terms, Weights, complete_pairs, heuristic_weights, soft_targets
@@ -22,7 +22,6 @@ _GEOMETRY_SHARE = 0.25
 """A step has both a length and a direction, so it takes both their shares of equation 3.20."""
 _MISSING_DISCOUNT = 0.5
 """Gamma of equation 3.21: a missing part scores this share of what a weak true one does."""
-_DEFAULT_BUDGET = Budget()
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,11 +46,11 @@ class _Graph:
         steps = Steps.fit(points, complete_pairs(points.shape[1]))
         true_points = points[:, :, None]  # Each part's one candidate is the right one.
         as_found = true_points + rng.uniform(-STRIDE / 2, STRIDE / 2, true_points.shape)
-        lessons = (
+        samples = (
             (_terms(score, steps.squared_deviations(each)), soft_targets(np.linalg.norm(each - true, axis=2), STRIDE))
             for each, true, score in zip(as_found, true_points, _MISSING_DISCOUNT * scores[:, :, None], strict=True)
         )
-        return cls(steps, heuristic_weights(steps.pairs, [_GEOMETRY_SHARE], lessons))
+        return cls(steps, heuristic_weights(steps.pairs, [_GEOMETRY_SHARE], samples))
 
     def best(self, candidates: Array, scores: Floats, budget: Budget) -> tuple[Points, Solution]:
         deviations = self.steps.squared_deviations(candidates)
@@ -69,7 +68,7 @@ class VolumeDetector:
     _forest: Forest
     _graph: _Graph
 
-    def detect(self, volume: Bytes, budget: Budget = _DEFAULT_BUDGET) -> VolumePose:
+    def detect(self, volume: Bytes, budget: Budget = DEFAULT_BUDGET) -> VolumePose:
         """`volume` is bytes indexed (z, y, x), with the voxel size and the orientation of training."""
         _check_volume(volume)
         candidates, scores = find_candidates(self._forest, volume)

@@ -15,10 +15,10 @@ from agent.config import Settings
 from agent.daemon import pose_thread
 from agent.daemon.daemon import Reload, serve
 from agent.errors import UserError
-from agent.pipeline.poses import Sighting
+from agent.pipeline.poses import TrackedFrame
 from agent.sources import Frame
 from algorithms.objects.tracking import Track
-from tests.agent.daemon.test_remote import Bright, Pacing
+from tests.agent.daemon.test_control import Bright, Pacing
 from tests.agent.detectors import Corners
 from tests.agent.recordings import square_images, write_images
 
@@ -112,7 +112,7 @@ def test_a_search_is_limited_and_followed_by_a_rest_that_keeps_the_budget(monkey
     detector, image = Corners(lambda: setattr(clock, "now", clock.now + 0.25)), np.full((50, 50), 255, np.uint8)
     with closing(pose_thread.PoseThread(detector, "door", 0.1)) as search:
         monkeypatch.setattr(search._closed, "wait", rests.append)
-        search(Sighting(Frame(image, 0, 0, (50, 50)), image, [Track(1, (0, 0, 40, 40), 1600, (0, 0), 1, True, {})]))
+        search(TrackedFrame(Frame(image, 0, 0, (50, 50)), image, [Track(1, (0, 0, 40, 40), 1600, (0, 0), 1, True, {})]))
         wait_until(lambda: rests)
         assert rests[0] == pytest.approx(2.25)
         assert detector.calls[0][3].seconds_left() == pose_thread.SOLVE_SECONDS - 0.25

@@ -8,7 +8,7 @@ import pytest
 from agent.config import DetectionSettings
 from agent.pipeline import Pipeline
 from agent.pipeline.pose_search import ImmediateSearch, Turns
-from agent.pipeline.poses import Poses, Sighting
+from agent.pipeline.poses import Poses, TrackedFrame
 from agent.sources import Frame
 from agent.state.outbox.clock import Moment
 from agent.state.outbox.queued import as_sent
@@ -22,8 +22,8 @@ def late(search, frames):
     """The search, with each result held back."""
     waiting = [[] for _ in range(frames)]
 
-    def delayed(sighting):
-        waiting.append(search(sighting))
+    def delayed(tracked):
+        waiting.append(search(tracked))
         return waiting.pop(0)
 
     return delayed
@@ -88,7 +88,7 @@ def test_tracks_take_turns_unless_hidden_or_tiny():
     mask, turns = np.zeros((100, 100), np.uint8), Turns()
     kinds = [(1, 30, True), (2, 50, True), (3, 40, True), (4, 60, False), (5, 10, True)]
     tracks = [Track(number, (0, 0, side, side), side**2, (0, 0), 1, visible, {}) for number, side, visible in kinds]
-    taken = [turns.take(Sighting(Frame(mask, t, t, (100, 100)), mask, tracks)).id for t in range(6)]
+    taken = [turns.take(TrackedFrame(Frame(mask, t, t, (100, 100)), mask, tracks)).id for t in range(6)]
     assert taken == [2, 3, 1, 2, 3, 1]
 
 

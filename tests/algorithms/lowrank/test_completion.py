@@ -9,11 +9,16 @@ from tensorly.decomposition import robust_pca
 from algorithms.errors import ModelError
 from algorithms.lowrank import solve
 from algorithms.lowrank.completion.grouse import turn
-from algorithms.lowrank.tensor_primitives import fold, t_product, unfold
+from algorithms.lowrank.tensor_primitives import fold, unfold
 from algorithms.lowrank.tensors.spc import SmoothModel
 
 MATRIX_SOLVERS = ["lrgeomcg", "lmafit", "ialm", "grouse", "mc-nmf"]
 SOLVERS = [*MATRIX_SOLVERS, "tmac", "t-svd", "falrtc", "spc", "horpca", "cp", "tucker"]
+
+
+def t_product(left, right):
+    """Kilmer and Martin's (2011) product of (n, a, b) and (n, b, c): a circular convolution along axis 0."""
+    return np.fft.irfft(np.fft.rfft(left, axis=0) @ np.fft.rfft(right, axis=0), len(left), axis=0)
 
 
 def error(found, truth):

@@ -94,7 +94,7 @@ def test_what_was_not_observed_is_filled_in(name, parameters):
 
 def test_rmamr_leaves_out_what_moves():
     frames, background, _ = crossing()
-    # At this price nothing is an outlier, so only the flow can keep the square out of the background.
+    # At this λ nothing is an outlier, so only the flow can keep the square out of the background.
     blind, guided = (solve("rmamr", frames, sparsity=100, motion=motion).low_rank for motion in (1, 0.003))
     assert error(guided, background) < error(blind, background) / 2
 

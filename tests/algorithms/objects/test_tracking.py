@@ -114,17 +114,17 @@ def test_a_busy_road_does_not_silence_itself():
 
 
 @pytest.mark.parametrize(
-    ("boxes_at", "doubt"),
+    ("boxes_at", "rejection"),
     [
         (lambda t: [(100, 100, 60, 60)] if t < 3 else [], "in_place"),
         (lambda t: [(100 + 200 * t, 100, 60, 60)] if t < 0.15 else [], "too_brief"),
         (lambda t: [(100 + 10 * t, 100, 6, 6)] if t < 3 else [], "too_small"),
     ],
 )
-def test_what_is_not_confirmed_is_counted_by_its_cause(boxes_at, doubt):
+def test_what_is_not_confirmed_is_counted_by_its_cause(boxes_at, rejection):
     tracker = Tracker(SIZE)
     assert not ids(follow(boxes_at, 4, tracker=tracker))
-    assert tracker.suppressed == {doubt: 1}
+    assert tracker.suppressed == {rejection: 1}
 
 
 def test_more_sensitivity_confirms_sooner():
