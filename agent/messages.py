@@ -26,11 +26,15 @@ def format_time(time: datetime) -> str:
 WallTime = Annotated[datetime, PlainSerializer(format_time, return_type=str)]
 
 
-class _Record(BaseModel):
+class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
+    def to_json(self) -> str:
+        """One line of JSON."""
+        return self.model_dump_json(by_alias=True)
 
-class Pose(_Record):
+
+class Pose(Record):
     """Where an object's parts are."""
 
     score: float = Field(description="From 0 to 1: the parts' mean confidence, where a missing one has 0.")
@@ -63,7 +67,7 @@ class TrackPose(Pose):
     box: tuple[int, int, int, int] = Field(description="The track's box in that frame.")
 
 
-class PoseLine(_Record):
+class PoseLine(Record):
     """One line of `replay --poses`."""
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
@@ -80,7 +84,7 @@ def _is_none(value: object) -> bool:
     return value is None
 
 
-class DetectedObject(_Record):
+class DetectedObject(Record):
     """One confirmed track, in one frame."""
 
     track: int = Field(description="Stays the same for as long as the object is followed.")
@@ -94,7 +98,7 @@ class DetectedObject(_Record):
     pose: TrackPose | None = Field(default=None, exclude_if=_is_none, description="Its latest; absent without one.")
 
 
-class Crossing(_Record):
+class Crossing(Record):
     """A track that went over a line."""
 
     line: str
@@ -103,7 +107,7 @@ class Crossing(_Record):
     t: Seconds
 
 
-class LineCounts(_Record):
+class LineCounts(Record):
     """Crossings of one line, by the side that they went to."""
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
@@ -112,7 +116,7 @@ class LineCounts(_Record):
     since: WallTime | None = Field(default=None, exclude_if=_is_none, description="When counting began, in UTC.")
 
 
-class Problem(_Record):
+class Problem(Record):
     """One reason why a camera is not fully watched."""
 
     cause: str = Field(description="Such as offline, dark, frozen, gap, behind, sensor_lost, paused or storage.")
@@ -120,30 +124,26 @@ class Problem(_Record):
     detail: str = Field(description="A sentence for people. Its wording may change.")
 
 
-class Problems(_Record):
+class Problems(Record):
     """Empty while the camera is fully watched."""
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
     problems: tuple[Problem, ...] = ()
 
 
-class RunLengthMask(_Record):
+class RunLengthMask(Record):
     """A mask in COCO's compressed run-length encoding."""
 
     size: tuple[int, int] = Field(description="Height and width.")
     counts: str
 
 
-class Message(_Record):
+class Message(Record):
     """What every payload carries."""
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
     camera: str
     time: WallTime | None = Field(description="When the frame arrived, in UTC; null in a replay.")
-
-    def to_json(self) -> str:
-        """One line of JSON."""
-        return self.model_dump_json(by_alias=True)
 
 
 class FrameLabel(Message):
@@ -185,11 +185,15 @@ class Event(FrameReport):
 class SentEvent(Event):
     """An event as a subscriber receives it."""
 
-    delay: Seconds | None = Field(default=None, description="Only if it was sent late: how long it waited.")
-    clock: Literal["corrected", "unset"] | None = Field(default=None, description="Only if the wall clock was wrong.")
+    delay: Seconds | None = Field(
+        default=None, exclude_if=_is_none, description="Only if it was sent late: how long it waited."
+    )
+    clock: Literal["corrected", "unset"] | None = Field(
+        default=None, exclude_if=_is_none, description="Only if the wall clock was wrong."
+    )
 
 
-class Alarm(_Record):
+class Alarm(Record):
     """An event in brief, for Home Assistant. It is sent at once or never."""
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
@@ -214,7 +218,7 @@ class Stats(Message):
     dropped_messages: int = Field(description="The device's events and snapshots lost to a full outbox.")
 
 
-class OutboxHealth(_Record):
+class OutboxHealth(Record):
     """Whether waiting messages are safe."""
 
     schema_version: Literal[1] = Field(default=1, alias="schema")

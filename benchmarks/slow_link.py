@@ -1,6 +1,5 @@
 """Floods a 64 kbit/s uplink with masks and snapshots, and times each OFF through it."""
 
-import json
 import resource
 import select
 import socket
@@ -10,10 +9,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from agent.config import MqttSettings
 from agent.config.broker import BrokerAddress
+from agent.messages import Event
 from agent.mqtt.embedded import LOOPBACK
 from agent.mqtt.publisher import Publisher
-from agent.mqtt.topics import CameraTopics, DeviceTopics
+from agent.report.events import EVENT
+from agent.report.pictures import MASK, SNAPSHOT
+from agent.report.states import MOTION
+from agent.state.outbox import Outbox
 from benchmarks.daemon_rig import mosquitto
 from benchmarks.kills import DEVICE, Witness
 from benchmarks.tables import print_table
@@ -66,20 +70,21 @@ def slow_relay(broker: BrokerAddress) -> Iterator[BrokerAddress]:
 
 def flood(broker: BrokerAddress, folder: Path, rounds: int, seconds: float) -> Iterator[dict[str, float]]:
     """Each round is an event of `seconds`, with a snapshot, and 20 kB of mask 25 times a second."""
-    device, witness = DeviceTopics("stillwatch", DEVICE), Witness(broker)
-    door = CameraTopics(device, "door")
-    with slow_relay(broker) as address, Publisher(address, device, state_dir=folder) as publisher:
+    witness, outbox = Witness(broker), Outbox(folder, MqttSettings().outbox_bytes)
+    frame = dict.fromkeys(("t", "frame", "duration"), 0) | {"camera": "door", "time": None, "size": (1, 1)}
+    frame |= {"zones": (), "objects": (), "mask": None}
+    with slow_relay(broker) as address, Publisher(address, f"stillwatch/{DEVICE}", outbox=outbox) as publisher:
         for number in range(rounds):
-            publisher.publish(door.motion, "ON")
-            publisher.publish(door.event, json.dumps({"event_type": "start", "id": str(number), "seq": 0}))
-            publisher.publish(door.snapshot, bytes(SNAPSHOT_BYTES))
+            publisher.publish(MOTION.of("door"), "ON")
+            publisher.publish(EVENT.of("door"), Event(event_type="start", id=str(number), seq=0, **frame))
+            publisher.publish(SNAPSHOT.of("door"), bytes(SNAPSHOT_BYTES))
             for _ in range(int(25 * seconds)):
-                publisher.publish(door.mask, bytes(20_000))
+                publisher.publish(MASK.of("door"), bytes(20_000))
                 time.sleep(1 / 25)
             witness.wait(lambda: witness.latest.get("motion") == b"ON")
             began = time.monotonic()
-            publisher.publish(door.motion, "OFF")
-            publisher.publish(door.event, json.dumps({"event_type": "end", "id": str(number), "seq": 1}))
+            publisher.publish(MOTION.of("door"), "OFF")
+            publisher.publish(EVENT.of("door"), Event(event_type="end", id=str(number), seq=1, **frame))
             witness.wait(lambda: witness.latest["motion"] == b"OFF")
             off_seconds = time.monotonic() - began
             witness.wait(lambda: witness.events[-1]["event_type"] == "end")

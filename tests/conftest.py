@@ -23,6 +23,7 @@ from agent.pipeline import Pipeline
 from agent.sources import Frame
 from algorithms.objects import find_blobs
 from algorithms.objects.tracking import Track
+from tests.agent.topics import make_event
 
 PATIENCE = 60  # Seconds. Only a failing test waits this long; a passing one may have to wait for the compiler.
 
@@ -153,13 +154,7 @@ def subscribe():
 
 @pytest.fixture(scope="session")
 def event():
-    """Makes an event's payload, with a mask of `bulk` characters."""
-
-    def make(event_type, event_id="a", seq=0, bulk=10, **fields):
-        mask = {"size": [48, 64], "counts": "m" * bulk}
-        return json.dumps({"event_type": event_type, "id": event_id, "seq": seq, "mask": mask} | fields).encode()
-
-    return make
+    return make_event
 
 
 class BrightIsForeground:

@@ -47,7 +47,8 @@ def check(
     overrides = Overrides(settings.cameras, state_dir, settings.mqtt)
     if settings.cameras and settings.mqtt.commands is not False and not state_dir.is_dir():
         typer.echo(f"note    commands: {state_dir} does not exist; to see the service's, give its --state-dir")
-    for name, camera in overrides.cameras().items():
+    for name in settings.cameras:
+        camera = overrides.camera(name)
         typer.echo(f"note    camera {name}: {overrides.origins(name)}")
         try:
             if detector := ready_detectors({name: camera}).get(name):

@@ -12,14 +12,14 @@ DEFAULT_MAX_PAYLOAD_KB = 1000
 class MqttSettings(Table):
     """Where and how often to publish."""
 
-    broker: BrokerAddress | None = Field(default=None, description="Left out, the embedded broker starts on loopback.")
-    username: str | None = Field(default=None, min_length=1, description="Replaces the one in the broker's URL.")
+    broker: BrokerAddress | None = Field(default=None, description="The broker's URL. Left out, one is embedded.")
+    username: str | None = Field(default=None, min_length=1, description="The user name. It replaces the URL's.")
     password_file: str | None = Field(
         default=None, min_length=1, repr=False, description="A file or systemd credential that holds the password."
     )
-    ca_file: str | None = Field(default=None, min_length=1, description="Authorities to trust, not the system's.")
+    ca_file: str | None = Field(default=None, min_length=1, description="Authorities to trust, if not the system's.")
     cert_file: str | None = Field(default=None, min_length=1, description="This device's certificate, in PEM.")
-    key_file: str | None = Field(default=None, min_length=1, description="Its key, unless cert_file holds that too.")
+    key_file: str | None = Field(default=None, min_length=1, description="Its key, unless `cert_file` holds it.")
     alpn: str | None = Field(
         default=None, pattern=r"^[!-~]{1,255}$", description="The protocol to name in the TLS handshake."
     )
@@ -27,7 +27,7 @@ class MqttSettings(Table):
         default=None, pattern=r"^[!-~]{1,100}$", description="How client ids begin. Left out, they are random."
     )
     prefix: Prefix = Field(default="stillwatch", description="The first levels of every topic.")
-    mask_interval: float = Field(default=0.2, ge=0, description="Seconds between masks, and objects, during motion.")
+    mask_interval: float = Field(default=0.2, ge=0, description="Seconds between masks in motion. 0 sends every one.")
     stats_interval: float = Field(default=120.0, gt=0, description="Seconds between statistics.")
     events_only: bool = Field(default=False, description="Send states and events, and pictures only on request.")
     commands: bool | None = Field(
@@ -39,6 +39,10 @@ class MqttSettings(Table):
     max_payload_kb: int = Field(
         default=DEFAULT_MAX_PAYLOAD_KB, ge=16, le=250_000, description="Kilobytes in the largest message."
     )
+
+    @property
+    def outbox_bytes(self) -> int:
+        return int(self.outbox_mb * 1e6)
 
     @property
     def takes_commands(self) -> bool:

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cache, partial
@@ -13,34 +13,28 @@ from typing import TypeVar
 
 from agent.config import MqttSettings, Settings
 from agent.config.broker import DEFAULT_PORTS, BrokerAddress
-from agent.config.identity import default_device_name
-from agent.daemon.camera import Camera
+from agent.daemon.control import Control
 from agent.daemon.detectors import compile_apart, ready_detectors
 from agent.daemon.memory import settled_heap
 from agent.daemon.notify import Notifier
 from agent.daemon.preparation import Plan, Prepared, prepare, try_out
-from agent.daemon.remote import Remote
 from agent.daemon.supervisor import Supervisor
 from agent.daemon.warmup import SourceOpener
 from agent.daemon.worker import Worker
 from agent.errors import UserError
 from agent.mqtt.publisher import Publisher
-from agent.mqtt.topics import CameraTopics, DeviceTopics
-from agent.report.layout import layout_of
+from agent.mqtt.topics import root_of
 from agent.sources.camera import open_camera
-from agent.state.background_writer import BackgroundWriter
-from agent.state.checkpoints import forget_other_cameras
-from agent.state.directory import lock_state_directory
-from agent.state.locations import FILE_NAME, LastRun, claim_state_dir
-from agent.state.overrides import Overrides
-from agent.state.privacy import erase_what_regions_now_hide
+from agent.state.directory import StateDirectory
+from agent.state.locations import LastRun, claim_state_dir
+from agent.state.lock import lock_state_directory
 from algorithms.jit import while_compiling
 
 logger = logging.getLogger(__name__)
 
 _LOOK_EVERY_SECONDS = 0.25
 _SECONDS_TO_APPLY = 3.0
-"""How long a reload waits for each camera's thread. A slower one takes its new settings with its next frame."""
+"""How long a reload waits for a camera that is busy with a frame. It takes its new settings after that frame."""
 
 _SECONDS_TO_STOP = 20.0  # Within the 30 s that the unit allows.
 
@@ -74,8 +68,6 @@ class _Daemon:
         self._notifier = Notifier()
         self._workers: dict[str, Worker] = {}
         self._plans: dict[str, Plan] = {}
-        self._last_run = LastRun.read(state_dir)
-        self._disk = BackgroundWriter(FILE_NAME)
         self._embedded: BrokerAddress | None = None
         self._broker = ExitStack()
         self._announce_compiling = cache(lambda: logger.info("Compiling kernels; later starts will find them cached"))
@@ -97,42 +89,36 @@ class _Daemon:
 
     def _start(self, settings: Settings, stack: ExitStack) -> None:
         stack.enter_context(lock_state_directory(self._state_dir))
-        settings = self._last_run.with_views(settings)
+        last_run = LastRun.read(self._state_dir)
+        settings = last_run.with_views(settings)
         prepared = self._prepare(settings)
         stack.enter_context(settled_heap())
         stack.enter_context(self._broker)
-        self._topics, self._mqtt = _topics_of(settings), settings.mqtt
-        self._overrides = Overrides(settings.cameras, self._state_dir, settings.mqtt)
-        layout = layout_of(self._topics, self._overrides.cameras())
-        publisher = Publisher(self._address(settings.mqtt), self._topics, settings.mqtt, self._state_dir, layout)
-        logger.info("Publishing under %s/, with state in %s", self._topics.root, self._state_dir)
-        remote = self._remote = stack.enter_context(closing(Remote(publisher, self._overrides, self._workers)))
-        self._publisher = publisher
-        self._supervisor = Supervisor(
-            self._workers, self._notifier, publisher, lambda: _outbox_problem(publisher) or remote.storage_problem
-        )
-        remote.listen(self._topics, settings.mqtt)
-        for name, each in prepared.items():
-            self._add(name, each)
-        self._settle(settings)
-        stack.callback(self._disk.flush)
+        address = self._address(settings.mqtt)
+        state = self._state = stack.enter_context(closing(StateDirectory(self._state_dir, settings, last_run)))
+        publisher = self._publisher = Publisher(address, root_of(settings), settings.mqtt, state.outbox)
+        logger.info("Publishing under %s/, with state in %s", publisher.root, self._state_dir)
+        self._control = Control(publisher, state, self._workers, settings)
+        self._supervisor = Supervisor(self._workers, self._notifier, publisher, state)
+        added = [self._add(name, each) for name, each in prepared.items()]
+        self._control.announce()
         stack.enter_context(publisher)
-        for worker in self._workers.values():
-            worker.start()
+        for worker in added:
+            worker.thread.start()
         stack.callback(self._stop_workers)
 
     def _reload(self, read: Callable[[], Settings]) -> bool:
         """Whether all of the new settings are in force."""
         prepared: dict[str, Prepared] = {}
         try:
-            settings = self._last_run.with_views(read())
+            settings = self._state.last_run.with_views(read())
             _require_cameras(settings)
             prepared = self._meanwhile(partial(self._prepare, settings))
             refused = self._meanwhile(partial(self._try_out, prepared))
             if self._stop.is_set():
                 raise UserError("the daemon is stopping")
-            topics = _topics_of(settings)
-            self._remote.reconnect(self._address(settings.mqtt), topics, settings.mqtt)
+            is_new_mqtt = settings.mqtt != self._publisher.settings
+            self._control.reconfigure(self._address(settings.mqtt), settings)
         except UserError as cause:
             for each in prepared.values():
                 each.close()
@@ -141,8 +127,8 @@ class _Daemon:
         for name, problem in refused.items():
             prepared.pop(name).close()
             logger.error("%s: keeping its old settings: %s", name, problem)
-            self._remote.complain(name, "reload", problem)
-        self._apply(settings, topics, prepared)
+            self._control.refuse(name, "reload", problem)
+        self._apply(settings, prepared, to_all=is_new_mqtt)
         logger.info("The new settings are in force%s", f", except for {', '.join(refused)}" if refused else "")
         return not refused
 
@@ -173,77 +159,52 @@ class _Daemon:
         """A camera that works takes only settings that work. Gives the reason for each that does not."""
         with ThreadPoolExecutor(len(prepared) + 1) as threads:
             trials = {
-                name: threads.submit(try_out, each, self._plans[name], worker.camera.latest, self._opener, self._stop)
+                name: threads.submit(try_out, each, self._plans[name], worker.latest, self._opener, self._stop)
                 for name, each in prepared.items()
                 if (worker := self._workers.get(name)) and worker.is_online
             }
         return {name: problem for name, trial in trials.items() if (problem := trial.exception())}
 
-    def _apply(self, settings: Settings, topics: DeviceTopics, prepared: dict[str, Prepared]) -> None:
-        is_new_mqtt = (topics.root, settings.mqtt) != (self._topics.root, self._mqtt)
-        self._topics, self._mqtt = topics, settings.mqtt
-        for name, worker in list(self._workers.items()):
-            # First, since a camera under a new name may need the same device.
-            if name not in settings.cameras or (worker.has_ended and name in prepared and prepared[name].source):
-                worker.stop()
-                self._meanwhile(worker.join)
-                del self._workers[name], self._plans[name]
-                self._overrides.remove(name)
-        self._overrides.permit(settings.mqtt)
-        applied: list[Future[None]] = []
-        for name, worker in self._workers.items():
-            if each := prepared.pop(name, None):
+    def _apply(self, settings: Settings, prepared: Mapping[str, Prepared], *, to_all: bool) -> None:
+        # Removed cameras go first, since one under a new name may need the same device.
+        for name in self._workers.keys() - settings.cameras.keys():
+            self._workers[name].stop()
+            self._meanwhile(partial(self._workers[name].thread.join, _SECONDS_TO_STOP))
+            del self._workers[name], self._plans[name]
+        running = {name: worker for name, worker in self._workers.items() if not worker.has_ended}
+        added = [self._add(name, each) for name, each in prepared.items() if name not in running and each.input]
+        applied = []
+        for name, worker in running.items():
+            if each := prepared.get(name):
                 self._plans[name] = each.plan
-            if each or is_new_mqtt:
-                applied.append(Future())
-                worker.submit(partial(self._apply_to, worker, each, is_new_mqtt, applied[-1]))
-        wait(applied, _SECONDS_TO_APPLY)
-        added = []
-        for name, each in prepared.items():
-            try:
-                added.append(self._add(name, each))
-            except UserError as cause:  # noqa: PERF203
-                each.close()
-                logger.error("%s cannot start: %s", name, cause)
-        self._settle(settings)
+            if each or to_all:
+                applied.append(threading.Event())
+                worker.submit(partial(self._control.apply, worker, each))
+                worker.submit(applied[-1].set)
+        for done in applied:
+            self._meanwhile(partial(done.wait, _SECONDS_TO_APPLY))
+        self._control.announce()
         for worker in added:
-            worker.start()
+            worker.thread.start()
         if settings.mqtt.broker:
             self._broker.close()
             self._embedded = None
 
-    def _apply_to(self, worker: Worker, prepared: Prepared | None, is_new_mqtt: bool, done: "Future[None]") -> None:
-        name = worker.camera.name
-        if is_new_mqtt:
-            worker.publish_under(CameraTopics(self._topics, name), self._mqtt)
-        self._remote.reload(name, prepared)
-        done.set_result(None)
-
     def _add(self, name: str, prepared: Prepared) -> Worker:
-        self._overrides.rebase(name, prepared.plan.settings)
-        if commanded := self._overrides.commanded(name):
+        self._state.overrides.rebase(name, prepared.plan.settings)
+        if commanded := self._state.overrides.commanded(name):
             logger.info("%s: commands have set %s", name, ", ".join(commanded))
-        camera = Camera(name, self._overrides.camera(name), prepared, self._state_dir)
-        camera.pipeline.is_detecting = self._overrides.is_detecting(name)
         self._plans[name] = prepared.plan
-        self._workers[name] = Worker(camera, self._publisher, CameraTopics(self._topics, name), self._mqtt)
-        return self._workers[name]
-
-    def _settle(self, settings: Settings) -> None:
-        """Bring the broker and the state directory in line with the cameras that now run."""
-        settings = settings.model_copy(update={"cameras": {name: it.settings for name, it in self._plans.items()}})
-        self._remote.announce()
-        erase_what_regions_now_hide(self._state_dir, settings)
-        forget_other_cameras(self._state_dir / "checkpoints", settings.cameras)
-        self._last_run = self._last_run.after(settings)
-        self._disk.submit(partial(self._last_run.write, self._state_dir))
+        worker = self._workers[name] = Worker(name, prepared, self._publisher, self._state)
+        return worker
 
     def _stop_workers(self) -> None:
         for worker in self._workers.values():
             worker.stop()
         deadline = time.monotonic() + _SECONDS_TO_STOP
         for name, worker in self._workers.items():
-            if not worker.join(max(deadline - time.monotonic(), 0)):
+            worker.thread.join(max(deadline - time.monotonic(), 0))
+            if worker.thread.is_alive():
                 logger.warning("%s: stopping without it, since it is stuck", name)
 
     def _address(self, mqtt: MqttSettings) -> BrokerAddress:
@@ -281,11 +242,3 @@ class _Daemon:
 def _require_cameras(settings: Settings) -> None:
     if not settings.cameras:
         raise UserError("no camera to watch; give a SOURCE, or a --config file with a [cameras.NAME] table")
-
-
-def _outbox_problem(publisher: Publisher) -> str | None:
-    return (problem := publisher.storage_problem) and f"messages wait in memory, since the outbox fails: {problem}"
-
-
-def _topics_of(settings: Settings) -> DeviceTopics:
-    return DeviceTopics(settings.mqtt.prefix, settings.device or default_device_name())

@@ -13,16 +13,45 @@ import numpy as np
 
 from agent.config import DetectionSettings
 from agent.errors import UserError
+from agent.pipeline import Pipeline, Sink
 from agent.sources import Frame
 from algorithms.objects.tracking import Track
 
 if TYPE_CHECKING:
+    from agent.daemon.pose_thread import PoseThread
     from algorithms.parts import PartDetector
 
 SAMPLE_HEIGHT = 150
 
 _LOWEST_PRIORITY = 19
 _LOOK_EVERY_SECONDS = 0.25
+
+
+class PoseFinder(Sink):
+    """Gives a pipeline a thread that searches for poses, for as long as the settings name a parts model."""
+
+    def __init__(self, camera: str, pipeline: Pipeline, detector: "PartDetector | None") -> None:
+        self.detector = detector
+        self._camera = camera
+        self._pipeline = pipeline
+        self._thread: PoseThread | None = None
+        self._started_with: object = None
+
+    def reconfigure(self, settings: DetectionSettings) -> None:
+        self.detector = self.detector if settings.parts_model else None
+        if (wanted := (self.detector, settings.parts_budget)) == self._started_with:
+            return
+        self.close()
+        self._thread, self._started_with = None, wanted
+        if self.detector is not None:
+            from agent.daemon.pose_thread import PoseThread
+
+            self._thread = PoseThread(self.detector, self._camera, settings.parts_budget)
+        self._pipeline.find_poses_with(self._thread)
+
+    def close(self) -> None:
+        if self._thread is not None:
+            self._thread.close()
 
 
 def ready_detectors(cameras: Mapping[str, DetectionSettings]) -> dict[str, "PartDetector"]:
@@ -48,7 +77,7 @@ def compile_apart(cameras: Mapping[str, DetectionSettings], keep_waiting: Callab
 def pose_seconds(detector: "PartDetector") -> float:
     """The CPU time of one search in a made-up object, `SAMPLE_HEIGHT` pixels high."""
     from agent.pipeline.pose_search import ImmediateSearch
-    from agent.pipeline.poses import Sighting
+    from agent.pipeline.poses import TrackedFrame
 
     side, left, top = 2 * SAMPLE_HEIGHT, 3 * SAMPLE_HEIGHT // 4, SAMPLE_HEIGHT // 2
     right, bottom = left + SAMPLE_HEIGHT // 2, top + SAMPLE_HEIGHT
@@ -58,7 +87,7 @@ def pose_seconds(detector: "PartDetector") -> float:
     mask[top:bottom, left:right] = 255
     track = Track(1, (left, top, right, bottom), cv2.countNonZero(mask), (0, 0), 0, visible=True, measurements={})
     began = time.thread_time()
-    ImmediateSearch(detector)(Sighting(frame, mask, [track]))
+    ImmediateSearch(detector)(TrackedFrame(frame, mask, [track]))
     return time.thread_time() - began
 
 

@@ -2,7 +2,6 @@
 
 import os
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -15,9 +14,12 @@ from agent.daemon.detectors import model_file
 from agent.daemon.warmup import SourceOpener, warm_up, warm_up_for
 from agent.errors import UserError
 from agent.pipeline import Pipeline
-from agent.sources import Frame, Source
+from agent.pipeline.scaling import working_size
+from agent.sources import Frame
 from agent.sources.empty_scene import read_empty_scene
+from agent.sources.input import FrameInput
 from agent.sources.live.feed import Feed
+from agent.sources.playback import Playback
 from agent.state.checkpoints import shows_same_view
 
 if TYPE_CHECKING:
@@ -55,19 +57,18 @@ class Plan:
 
 @dataclass(slots=True)
 class Prepared:
-    """What a camera needs to follow a plan. Without a `source` or a `detector`, it keeps the one it has."""
+    """What a camera needs to follow a plan. Without an `input` or a `detector`, it keeps the one it has."""
 
     plan: Plan
-    source: Source | None = None
-    reopen: Callable[[], Source] | None = None
+    input: FrameInput | None = None
     empty_scene: Frame | None = None
     detector: "PartDetector | None" = None
     trial: Pipeline | None = None
     """One to throw away, if the model or the source is new."""
 
     def close(self) -> None:
-        if self.source is not None:
-            self.source.close()
+        if self.input is not None:
+            self.input.close()
 
 
 def prepare(plan: Plan, running: Plan | None, opener: SourceOpener, stop: threading.Event) -> Prepared:
@@ -83,10 +84,11 @@ def prepare(plan: Plan, running: Plan | None, opener: SourceOpener, stop: thread
     pipeline = prepared.trial = Pipeline(settings)
     warm_up_for(settings, opener, stop)
     if not keeps_source:
-        prepared.empty_scene = read_empty_scene(settings, pipeline.working_size)
+        size = partial(working_size, settings)
+        prepared.empty_scene = read_empty_scene(settings, size)
         pipeline.start_from(prepared.empty_scene)
-        open_source = partial(opener, settings, pipeline.working_size)
-        prepared.source, prepared.reopen = open_source(), open_source if settings.loop else None
+        source, reopen = opener(settings, size), partial(opener, settings, size) if settings.loop else None
+        prepared.input = source if isinstance(source, Feed) else Playback(source, reopen)
     return prepared
 
 
@@ -97,9 +99,9 @@ def try_out(prepared: Prepared, running: Plan, seen: Frame | None, opener: Sourc
     new = [it for it, login in zip((settings, *settings.stack), logins, strict=True) if login not in running.logins]
     if not shows_same_view(running.settings, settings.model_copy(update={"background": running.settings.background})):
         seen = None
-    if isinstance(prepared.source, Feed) and new and not settings.stack:
-        seen = _await_frame(prepared.source, stop)  # It stays connected, so that no frame is missed at the change.
-    elif isinstance(prepared.source, Feed):
+    if isinstance(prepared.input, Feed) and new and not settings.stack:
+        seen = _await_frame(prepared.input, stop)  # It stays connected, so that no frame is missed at the change.
+    elif isinstance(prepared.input, Feed):
         for layer in new:
             alone = CameraSettings(**{key: getattr(layer, key) for key in SourceSettings.model_fields})
             with opener(alone, lambda width, height: (width, height)) as source:

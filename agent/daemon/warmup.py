@@ -3,19 +3,21 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext, suppress
+from functools import partial
 
 import cv2
 import numpy as np
 
 from agent.config import CameraSettings, revise
 from agent.config.cameras import SourceSettings
+from agent.config.model_spec import is_users_model
 from agent.errors import UserError
 from agent.pipeline import Pipeline
-from agent.pipeline.scaling import shrink
+from agent.pipeline.scaling import shrink, working_size
 from agent.sources import Frame, Source, WorkingSize
 from agent.sources.live.feed import Feed
 from agent.sources.raw import parse_raw
-from agent.sources.spec import live_kind
+from agent.sources.registry import live_kind
 from agent.sources.stacking import Stacker
 from algorithms.arrays import Image, Mask
 from algorithms.background import ModelError
@@ -35,7 +37,7 @@ def first_frame(frames: Iterable[Frame]) -> Frame:
 def warm_up_for(camera: CameraSettings, opener: SourceOpener, stop: threading.Event, *, connect: bool = False) -> None:
     """On frames like the camera's. A live one may be away, so without `connect` its layout is guessed."""
     kinds = {live_kind(layer.source) for layer in (camera, *camera.stack)}
-    with opener(camera, Pipeline(camera).working_size) as source:
+    with opener(camera, partial(working_size, camera)) as source:
         # Whatever is read from a pipe is lost to the daemon.
         is_guess = isinstance(source, Feed) and (not connect or "raw" in kinds)
         like = guessed_frame(camera) if is_guess else first_frame(source)
@@ -68,9 +70,10 @@ def warm_up(cameras: Iterable[tuple[CameraSettings, Frame]], stop: threading.Eve
         for camera, like in cameras
     }
     for camera, like in distinct.values():
-        is_users = ":" in camera.model.partition(",")[0]
         plain = {"hold": 1.0, "min_area": 0.001, "max_area": 1.0, "min_duration": 0.0, "ignore": {}, "privacy": {}}
-        pipeline = Pipeline(revise(camera, plain, "the rehearsal"), model=_Bright() if is_users else None)
+        pipeline = Pipeline(
+            revise(camera, plain, "the warm-up"), model=_Bright() if is_users_model(camera.model) else None
+        )
         for index, image in enumerate(_scene(shrink(like.image, pipeline.working_size(*like.size)))):
             if stop.is_set():
                 return

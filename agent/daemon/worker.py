@@ -1,25 +1,28 @@
-"""One camera's thread, from its first frame to its last message."""
+"""One camera's thread: frames from its input, through its pipeline, to its sinks."""
 
 import logging
 import threading
 import time
+import uuid
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime, timezone
+from dataclasses import replace
+from datetime import datetime, timedelta, timezone
 
-from agent.config import CameraSettings, MqttSettings
-from agent.daemon.camera import Camera
-from agent.daemon.meter import Meter
+from agent.config import CameraSettings
+from agent.daemon.detectors import PoseFinder
 from agent.daemon.preparation import Prepared
 from agent.errors import UserError
-from agent.messages import Event, Stats
+from agent.messages import Event
 from agent.mqtt.publisher import Publisher
-from agent.mqtt.topics import CameraTopics
-from agent.pipeline.blanking import privacy_fingerprint
-from agent.report.reporter import CameraReporter
-from agent.report.requests import PictureRequests
+from agent.pipeline import Pipeline, Sink
+from agent.report import REPORTERS
+from agent.report.health import HealthReporter
+from agent.report.requests import RequestedPictures
+from agent.report.stats import StatsReporter
 from agent.sources import Frame
-from agent.state.counts import StoredCounts
+from agent.state.checkpoints import shows_same_view
+from agent.state.directory import StateDirectory
 
 logger = logging.getLogger(__name__)
 
@@ -32,34 +35,45 @@ _ERROR_LISTED_SECONDS = 30.0
 
 
 class Worker:
-    """Passes a camera's frames through its pipeline to the publisher. Other threads read it, or `submit` to it."""
+    """Other threads read it, or `submit` an action. `apply` and `relearn` are called from such an action."""
 
-    def __init__(self, camera: Camera, publisher: Publisher, topics: CameraTopics, settings: MqttSettings) -> None:
-        self.camera = camera
-        self.topics = topics
+    def __init__(self, name: str, prepared: Prepared, publisher: Publisher, state: StateDirectory) -> None:
+        assert prepared.input is not None
+        self.name = name
+        self.input = prepared.input
+        self.stopping = threading.Event()
         self.failure: Exception | None = None
         self.has_ended = False
         self.is_online: bool | None = None
         """None until the first frame, or until the source is given up for offline."""
-        self.requests = PictureRequests(publisher.publish, topics, home_assistant=settings.home_assistant)
-        self._publisher = publisher
-        self._settings = settings
-        self._reporter = CameraReporter(publisher.publish, topics, settings)
-        self._counts = StoredCounts(publisher, camera.name)
+        self.latest: Frame | None = None
+        """The latest frame that had all of the camera's bands."""
+        self._overrides = state.overrides
+        self._settings = state.overrides.camera(name)
+        pipeline = self.pipeline = Pipeline(self._settings, name, new_id=lambda: uuid.uuid4().hex)
+        pipeline.start_from(prepared.empty_scene)
+        pipeline.is_detecting = state.overrides.is_detecting(name)
+        self.health = HealthReporter(publisher, name, pipeline)
+        self.requests = RequestedPictures(publisher, name, pipeline)
+        self._stats = StatsReporter(publisher, name, pipeline)
+        self.reporters = [*(each(publisher, name, pipeline) for each in REPORTERS), self.health, self.requests]
+        self._checkpoints = state.checkpoints(name, pipeline)
+        self._poses = PoseFinder(name, pipeline, prepared.detector)
+        # Counts come first, since they give the pipeline the states that are reported.
+        self._sinks: list[Sink] = [*state.sinks(name, pipeline), *self.reporters, self._checkpoints, self._poses]
         self._actions: deque[Callable[[], None]] = deque()
         self._began = time.monotonic()
-        self._meter = Meter(since=self._began)
-        self._frames = 0
         self._busy_since: float | None = None
-        self._source_problems: Mapping[str, str] = {}
+        self._layout: tuple[object, ...] | None = None
+        self._lacks_bands = False
+        self._input_problems: Mapping[str, str] = {}
         self._last_error: tuple[float, str] | None = None
-        self._thread = threading.Thread(target=self._run, name=f"camera-{camera.name}", daemon=True)
-        camera.pipeline.count_from(self._counts.of(camera.settings.lines))
-
-    @property
-    def abandoned_reads(self) -> int:
-        """Threads that are still stuck in a read which was given up."""
-        return feed.abandoned_reads if (feed := self.camera.feed) else 0
+        self._dropped_earlier = 0
+        self._last: tuple[float, int, float] | None = None  # The last frame's time and number, and when it came.
+        self._offset: tuple[float, int] | None = None  # Added to those of the present input.
+        self.thread = threading.Thread(target=self._run, name=f"camera-{name}", daemon=True)
+        for sink in self._sinks:
+            sink.reconfigure(self._settings)
 
     def stalled_for(self) -> float:
         """Seconds spent on the present frame. Waiting for a camera does not count."""
@@ -70,7 +84,7 @@ class Worker:
         """Why the camera is not fully watched, by cause. None in the first moments, while that is not known."""
         if self.has_ended:
             return {"error": _describe(self.failure)} if self.failure else {"offline": "its source has ended"}
-        pipeline, problems, now = self.camera.pipeline, dict(self._source_problems), time.monotonic()
+        pipeline, problems, now = self.pipeline, dict(self._input_problems), time.monotonic()
         if self.is_online is None and not problems:
             if now - self._began < STARTING_SECONDS:
                 return None
@@ -85,147 +99,141 @@ class Worker:
             problems["dark"] = "the picture is too dark to show anyone without a light"
         if cause := pipeline.states.tamper:
             problems["tamper"] = f"the camera is {cause}"
-        if storage := self.camera.storage_problem:
-            problems["storage"] = storage
+        if failures := [problem for sink in self._sinks if (problem := sink.problem)]:
+            problems["storage"] = "; ".join(failures)
         return problems
 
-    def start(self) -> None:
-        self._thread.start()
-
     def stop(self) -> None:
-        self.camera.stop.set()
-
-    def join(self, seconds: float | None = None) -> bool:
-        self._thread.join(seconds)
-        return not self._thread.is_alive()
+        self.stopping.set()
+        self.input.wake()
 
     def submit(self, action: Callable[[], None]) -> None:
         """Run `action` on the camera's thread between two frames, even while the camera is absent."""
         self._actions.append(action)
-        if feed := self.camera.feed:
-            feed.wake()
+        self.input.wake()
 
-    def reconfigure(self, settings: CameraSettings, *, is_detecting: bool, prepared: Prepared | None = None) -> None:
-        """Call from a submitted action, like the next two."""
-        camera = self.camera
-        if privacy_fingerprint(settings) != privacy_fingerprint(camera.settings):
-            self._reporter.forget_pictures()
-        events = camera.finish("detection_off") if camera.pipeline.is_detecting and not is_detecting else []
-        camera.pipeline.is_detecting = is_detecting
-        events += camera.reconfigure(settings, prepared)
-        camera.pipeline.count_from(self._counts.of(settings.lines))
-        self._report(events)
+    def apply(self, prepared: Prepared | None = None) -> None:
+        """Follow the settings in force. Tracks and the open event run on, unless the picture is another."""
+        before, self._settings = self._settings, self._overrides.camera(self.name)
+        is_detecting = self._overrides.is_detecting(self.name)
+        if self.pipeline.is_detecting and not is_detecting:
+            self._interrupt(self.pipeline.finish("detection_off"))
+        self.pipeline.is_detecting = is_detecting
+        if is_new_view := not shows_same_view(before, self._settings):
+            self.relearn("reload")
+        if prepared and prepared.detector:
+            self._poses.detector = prepared.detector
+        self._reconfigure()
+        if prepared and prepared.input:
+            self.input.close()
+            self._dropped_earlier += self.input.dropped
+            self.input, self._offset = prepared.input, None
+            if is_new_view:
+                self.pipeline.start_from(prepared.empty_scene)
 
-    def publish_under(self, topics: CameraTopics, settings: MqttSettings) -> None:
-        self.topics, self._settings = topics, settings
-        self.requests = PictureRequests(self._publisher.publish, topics, home_assistant=settings.home_assistant)
-        self._reporter.reconfigure(topics, settings)
-        self._report(())
-        if self.is_online is not None:
-            self._reporter.status(is_online=self.is_online)
-
-    def relearn(self) -> None:
-        self._report(self.camera.relearn())
+    def relearn(self, reason: str = "relearn") -> None:
+        self._interrupt(self.pipeline.finish(reason) + self.pipeline.relearn())
 
     def _run(self) -> None:
         """Work until the source ends, fails or is stopped. Whichever it is, the open event gets its end."""
-        camera = self.camera
         try:
             reason = "error"
             try:
-                self._watch()
-                reason = "shutdown" if camera.stop.is_set() else "end_of_source"
+                while not self.stopping.is_set() and not self.input.has_ended:
+                    self._step(self.input.poll())
+                reason = "shutdown" if self.stopping.is_set() else "end_of_source"
             finally:
-                self._busy_since = None
                 self._go_offline(reason)
-                self._report_stats()
-            camera.save()
+                self._stats.report(self._dropped_earlier + self.input.dropped)
+            self._checkpoints.save()
         except Exception as fault:  # noqa: BLE001 - the supervisor reports it
             self.failure = fault
         finally:
-            camera.close()
+            self.input.close()
+            for sink in self._sinks:
+                sink.close()
             self.has_ended = True
 
-    def _watch(self) -> None:
-        self._report(())
-        for frame in self.camera.frames():
-            self._busy_since = time.monotonic()
-            try:
-                self._step(frame, self._busy_since)
-            except Exception as fault:
-                if self.camera.feed is None or isinstance(fault, UserError):
-                    raise
-                self._start_afresh(fault)
-            self._busy_since = None
-
-    def _start_afresh(self, fault: Exception) -> None:
-        """A bug that one frame meets must not blind a live camera for good."""
-        logger.error("%s: starting afresh after an error: %s", self.camera.name, fault, exc_info=fault)
-        self._last_error = time.monotonic(), _describe(fault)
-        self._report(self.camera.relearn("error"))
+    def _step(self, frame: Frame | None) -> None:
+        self._busy_since = time.monotonic()
+        self._input_problems = self.input.problems
+        try:
+            if frame is not None:
+                self._process(self._on_own_clock(frame))
+            elif self.is_online is not False and self.input.is_stalled:
+                self._go_offline("stalled")
+            self._act()  # After the frame, which was read under the old settings.
+        except Exception as fault:
+            if not self.input.is_live or isinstance(fault, UserError):
+                raise
+            self._start_afresh(fault)
+            self._act()  # A reload must get through even if every frame fails.
+        if self._stats.is_due:
+            self._stats.report(self._dropped_earlier + self.input.dropped)
         self._busy_since = None
-        self.camera.stop.wait(_PAUSE_AFTER_ERROR)
-        self._act()
-
-    def _step(self, frame: Frame | None, now: float) -> None:
-        feed = self.camera.feed
-        self._source_problems = self.camera.input.problems
-        if frame is not None:
-            self._process(frame, feed.arrived if feed else now)
-        elif feed and self.is_online is not False and feed.is_stalled:
-            self._go_offline("stalled")
-        self._act()  # After the frame, which was read under the old settings.
-        if now - self._meter.since >= self._settings.stats_interval:
-            self._report_stats()
 
     def _act(self) -> None:
         while self._actions:
             self._actions.popleft()()
 
-    def _process(self, frame: Frame, arrived: float) -> None:
-        if (ended := self.camera.fit(frame)) is not None:
-            self._report(ended)
-        observation = self.camera.process(frame)
-        if ended is not None or not self.is_online:
-            logger.info("%s: watching %dx%d", self.camera.name, *frame.size)
+    def _on_own_clock(self, frame: Frame) -> Frame:
+        """Times and numbers run on when a reload replaces the input."""
+        now = time.monotonic()
+        if self._offset is None:
+            t, index, then = self._last or (frame.t, -1, now)
+            self._offset = t + now - then - frame.t, index + 1
+        if self._offset[1]:
+            frame = replace(frame, t=frame.t + self._offset[0], index=frame.index + self._offset[1])
+        self._last = frame.t, frame.index, now
+        return frame
+
+    def _process(self, frame: Frame) -> None:
+        if is_new := (layout := (frame.size, frame.image.shape[2:], frame.image.dtype)) != self._layout:
+            if self._layout is not None:  # What was learned at another size, or on other bands, no longer applies.
+                self.relearn("resized")
+            self._layout, self._lacks_bands = layout, "sensor_lost" in self._input_problems
+            self._reconfigure()
+            self._checkpoints.restore(frame)
+        self.latest = None if self._lacks_bands else frame
+        waited = timedelta(seconds=time.monotonic() - self.input.captured)
+        observation = self.pipeline.process(frame, datetime.now(timezone.utc) - waited)
+        if is_new or not self.is_online:
+            logger.info("%s: watching %dx%d", self.name, *frame.size)
             self.is_online = True
-            self._reporter.status(is_online=True)
-        if self._frames == 0:
-            arrived = time.monotonic()  # Loading the kernels is start-up, not latency.
-            self._meter = Meter(since=arrived)
-        self._counts.keep(observation.states.lines)
-        self._reporter.observation(observation)
-        self.requests.observation(observation)
-        self._frames += 1
-        self._meter.add(time.monotonic() - arrived)
-        self.camera.store(observation)
+            self.health.status(is_online=True)
+        for sink in self._sinks:
+            sink.write(observation)
+        self._stats.count_frame(self.input.arrived)
+
+    def _reconfigure(self) -> None:
+        events = self.pipeline.reconfigure(_without_thermal(self._settings) if self._lacks_bands else self._settings)
+        for sink in self._sinks:
+            sink.reconfigure(self._settings)
+        if events:
+            self._interrupt(events)
+
+    def _start_afresh(self, fault: Exception) -> None:
+        """A bug that one frame meets must not blind a live camera for good."""
+        logger.error("%s: starting afresh after an error: %s", self.name, fault, exc_info=fault)
+        self._last_error = time.monotonic(), _describe(fault)
+        self.relearn("error")
+        self._busy_since = None
+        self.stopping.wait(_PAUSE_AFTER_ERROR)
 
     def _go_offline(self, reason: str) -> None:
         self.is_online = False
-        self._report(self.camera.finish(reason))
-        self._reporter.status(is_online=False)
+        self._interrupt(self.pipeline.finish(reason))
+        self.health.status(is_online=False)
 
-    def _report(self, events: Sequence[Event]) -> None:
-        self._reporter.events(events)
-        self._counts.keep((states := self.camera.pipeline.states).lines)
-        self._reporter.states(states)
+    def _interrupt(self, events: Sequence[Event]) -> None:
+        for sink in self._sinks:
+            sink.interrupt(events)
 
-    def _report_stats(self) -> None:
-        now = time.monotonic()
-        meter, self._meter = self._meter, Meter(since=now)
-        stats = Stats(
-            camera=self.camera.name,
-            time=datetime.now(timezone.utc),
-            fps=meter.fps(now),
-            latency_ms=meter.latency_ms,
-            max_latency_ms=meter.max_latency_ms,
-            frames=self._frames,
-            dropped_frames=self.camera.dropped,
-            suppressed=dict(self.camera.pipeline.suppressed),
-            outbox=self._publisher.backlog,
-            dropped_messages=self._publisher.dropped,
-        )
-        self._reporter.stats(stats)
+
+def _without_thermal(settings: CameraSettings) -> CameraSettings:
+    """While a stack lacks the bands of a source that has never come, `thermal` would name the wrong ones."""
+    kept = [part for part in settings.model.split(",") if part.partition("=")[0].strip() != "thermal"]
+    return settings.model_copy(update={"model": ",".join(kept)})
 
 
 def _describe(fault: Exception) -> str:

@@ -15,7 +15,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from agent.mqtt.login import Login
-from agent.mqtt.topics import Topic
+from agent.topic import Topic
 
 HANDSHAKE_SECONDS = 10.0
 

@@ -1,7 +1,6 @@
 """A broker inside the process, for trying stillwatch out. It listens on loopback only."""
 
 import asyncio
-import json
 import logging
 import socket
 import threading
@@ -17,7 +16,7 @@ from amqtt.session import Session
 
 from agent.config.broker import BrokerAddress
 from agent.errors import UserError
-from agent.state.outbox.queued import is_event
+from agent.state.outbox import parse_event
 
 LOOPBACK = "127.0.0.1"
 
@@ -75,7 +74,7 @@ class _Broker(Broker):  # type: ignore[misc]
 
 
 def _is_crash_end(payload: bytes) -> bool:
-    return b'"crash"' in payload and is_event(payload) and json.loads(payload).get("reason") == "crash"
+    return b'"crash"' in payload and (event := parse_event(payload)) is not None and event.reason == "crash"
 
 
 def free_port() -> int:

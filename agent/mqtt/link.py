@@ -1,4 +1,4 @@
-"""The pair of connections that an agent keeps to its broker."""
+"""The pair of connections that a daemon keeps to its broker."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -8,7 +8,7 @@ from paho.mqtt.client import MQTTMessage
 
 from agent.mqtt.connection import Connection, LinkError, Options, RefusedError
 from agent.mqtt.login import Login
-from agent.mqtt.topics import Delivery, DeviceTopics, Topic
+from agent.topic import Delivery, Topic
 
 KEEPALIVE_SECONDS = 30
 ECHO_SECONDS = 10.0
@@ -18,9 +18,9 @@ _BULK_KEEPALIVE_SECONDS = 240  # A ping waits behind a picture, and the largest 
 _HEADER_BYTES = 16
 
 
-def no_echo(topics: DeviceTopics) -> str:
+def no_echo(root: str) -> str:
     """Under MQTT 3.1.1 a broker acknowledges what it refuses, so only a message that comes back proves anything."""
-    return f"does not pass on this device's messages, which may be lost; its ACL should allow {topics.root}/# both ways"
+    return f"does not pass on this device's messages, which may be lost; its ACL should allow {root}/# both ways"
 
 
 class Link:

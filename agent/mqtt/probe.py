@@ -1,16 +1,16 @@
-"""Tries the broker once, without disturbing an agent that is running."""
+"""Tries the broker once, without disturbing a daemon that is running."""
 
 import secrets
 import threading
 from contextlib import closing
 
 from agent.config import Settings
-from agent.config.identity import default_device_name
 from agent.errors import UserError
 from agent.mqtt.connection import LinkError
 from agent.mqtt.link import ECHO_SECONDS, Link, no_echo
 from agent.mqtt.login import Login
-from agent.mqtt.topics import Delivery, DeviceTopics, Topic
+from agent.mqtt.topics import INSTANCE, root_of
+from agent.topic import Delivery, Topic
 
 
 def probe_broker(settings: Settings) -> str:
@@ -19,10 +19,10 @@ def probe_broker(settings: Settings) -> str:
     if address is None:
         return "none is configured, so `run` starts the embedded one"
     login = Login.read(address, settings.mqtt)
-    topics = DeviceTopics(settings.mqtt.prefix, settings.device or default_device_name())
+    root = root_of(settings)
     client_id = f"{login.client_id}-check" if login.client_id else f"swc{secrets.token_hex(6)}"
-    # Agents ignore an empty message here, so it can stand in for their will, and for their events.
-    will, event = (Topic(topics.instance.name, delivery) for delivery in (Delivery.STATE, Delivery.EVENT))
+    # Daemons ignore an empty message here, so it can stand in for their will, and for their events.
+    will, event = (Topic(INSTANCE.name, delivery).under(root) for delivery in (Delivery.STATE, Delivery.EVENT))
     echo = threading.Event()
     try:
         with closing(Link(login, client_id, (will, ""), lambda _: echo.set(), lambda: None)) as link:
@@ -30,10 +30,10 @@ def probe_broker(settings: Settings) -> str:
             if not connection.mqtt5:
                 connection.subscribe(event.name)
             if refusal := connection.send(event, ""):
-                raise UserError(f"{address} refuses messages ({refusal}); its ACL should allow {topics.root}/#")
+                raise UserError(f"{address} refuses messages ({refusal}); its ACL should allow {root}/#")
             if not connection.mqtt5 and not echo.wait(ECHO_SECONDS):
-                raise UserError(f"{address} {no_echo(topics)}")
+                raise UserError(f"{address} {no_echo(root)}")
     except LinkError as cause:
         raise UserError(f"cannot publish to {address}: {cause}") from None
-    found = f"{address} takes messages under {topics.root}/, over MQTT {'5' if connection.mqtt5 else '3.1.1'}"
+    found = f"{address} takes messages under {root}/, over MQTT {'5' if connection.mqtt5 else '3.1.1'}"
     return found if connection.retains else f"{found}, but retains none"

@@ -1,316 +1,313 @@
-"""The agent's way to the broker."""
+"""The way to the broker: takes messages from any thread, and decides which goes next."""
 
 import logging
-import secrets
 import threading
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from pathlib import Path
-from typing import NamedTuple
+from functools import partial
 
-from paho.mqtt.client import MQTTMessage, topic_matches_sub
-
+from agent.config import MqttSettings
 from agent.config.broker import BrokerAddress
-from agent.config.mqtt import MqttSettings
-from agent.mqtt.commands import RateLimit
+from agent.messages import Event, OutboxHealth, Record
 from agent.mqtt.connection import LinkError
-from agent.mqtt.dispatcher import Dispatcher
-from agent.mqtt.link import ECHO_SECONDS, Link, no_echo
+from agent.mqtt.link import SMALL_BYTES, Link
 from agent.mqtt.login import Login
-from agent.mqtt.states import roll_call
-from agent.mqtt.topics import DeviceTopics, Layout, Topic
-from agent.state.outbox.outbox import Outbox
+from agent.mqtt.session import Session
+from agent.mqtt.states import RetainedStates, clearing_order
+from agent.mqtt.topics import AVAILABLE, OUTBOX
+from agent.state.outbox import Moment, Outbox, QueuedMessage, StorageError, as_sent
+from agent.topic import Delivery, Topic
 
 logger = logging.getLogger(__name__)
 
-MIN_RETRY_SECONDS = 1.0
-MAX_RETRY_SECONDS = 15.0
+RETRY_SECONDS = 10.0
+"""Before a refused topic or a failed disk is tried again."""
 FLUSH_SECONDS = 3.0
+MAX_ATTEMPTS = 3
+"""Some brokers hang up on a message that is too large. After this many tries, its size is taken for the cause."""
+EXPIRY_SECONDS = 5.0
+MAX_EXPIRING = 64
 
-_TWIN_SECONDS = 60.0  # Between two reports of a second agent.
+Content = Record | str | bytes
 
-Handler = Callable[[MQTTMessage], None]
-
-
-class _Subscription(NamedTuple):
-    handler: Handler
-    retain_as_published: bool = False
-    is_needed: bool = True
-
-
-class _Route(NamedTuple):
-    """What a link is made for. It is replaced when any of this changes."""
-
-    login: Login
-    topics: DeviceTopics
+_Job = Callable[[], None]
 
 
 class Publisher:
-    """Sends messages in the background, and reconnects by itself. `publish` waits for neither network nor disk.
+    """Sends in the background, and reconnects by itself. `publish` waits for neither network nor disk.
 
-    Without a `state_dir`, messages wait in memory only.
+    States, events, pictures and the disk each have a thread, so that none waits for a slower one's answer.
+    Without an `outbox`, messages wait in memory only.
     """
 
     def __init__(
-        self,
-        address: BrokerAddress,
-        topics: DeviceTopics,
-        settings: MqttSettings | None = None,
-        state_dir: Path | None = None,
-        layout: Layout | None = None,
+        self, address: BrokerAddress, root: str, settings: MqttSettings | None = None, outbox: Outbox | None = None
     ) -> None:
-        settings, layout = settings or MqttSettings(), layout or Layout({}, {})
-        self._route = _Route(Login.read(address, settings), topics)
-        self.outbox = Outbox(state_dir, int(settings.outbox_mb * 1e6), layout.privacy)
-        self._dispatcher = Dispatcher(self.outbox, topics, settings.max_payload_kb * 1000)
-        self._dispatcher.lay_out(layout)
-        # The same for every connection, so that a new one replaces its predecessor, but never another agent's.
-        self._id = f"sw{secrets.token_hex(8)}"
-        self._subscriptions: dict[str, _Subscription] = {}
-        self._left_behind: list[Topic] = []
-        self._roll_calls = RateLimit(3, 0.1)
-        self._echo_due: float | None = None
-        self._changed = threading.Condition()
+        self.root = root
+        self.settings = settings or MqttSettings()
+        self.session = Session(Login.read(address, self.settings), root, self)
+        self.outbox = Outbox(None, self.settings.outbox_bytes) if outbox is None else outbox
+        lock = threading.RLock()
+        self._changed = threading.Condition(lock)  # Guards all below. Never held while waiting for disk or broker.
+        self._states = RetainedStates(self.outbox)
+        self._live: dict[Topic, tuple[Content, str]] = {}  # With the fingerprint of the privacy regions at the time.
+        self._expiring: dict[Delivery, deque[tuple[float, Topic, Content]]] = {
+            delivery: deque(maxlen=MAX_EXPIRING) for delivery in (Delivery.EXPIRING, Delivery.REPLY)
+        }
         self._link: Link | None = None
-        self._leaving = self._closed = False
-        self._last_problem: str | None = None
-        self._quiet_until = 0.0
-        self._thread = threading.Thread(target=self._stay_connected, name="mqtt-link", daemon=True)
+        self._held: dict[Topic, float] = {}  # Refused topics, and when to try each again.
+        self._warned: set[Topic] = set()
+        self._next_sync = 0.0
+        self._busy = 0
+        self._closed = False
+        choosers = {
+            "states": self._next_state,
+            "events": self._next_event,
+            "pictures": self._next_picture,
+            "disk": self._next_write,
+        }
+        self._wakeups = {choose: threading.Condition(lock) for choose in choosers.values()}
+        self._idle: set[Callable[[], _Job | None]] = set()
+        self._threads = [
+            threading.Thread(target=self._work, args=(choose,), name=f"mqtt-{name}", daemon=True)
+            for name, choose in choosers.items()
+        ]
+        self.outbox.on_change = self._wake
 
     def __enter__(self) -> "Publisher":
-        self.publish(self._route.topics.available, "online")
-        self._dispatcher.start()
-        self._thread.start()
+        self._report_health()
+        self.publish(AVAILABLE, "online")
+        for thread in (*self._threads, self.session.thread):
+            thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         # A clean disconnection sends no will. `offline` goes last, since subscribers may stop listening at it.
-        self._leaving = True
+        self.session.is_leaving = True
         self.outbox.sync()  # A disk that hangs must not use up the time that the last events have to leave.
-        if flushed := self._dispatcher.flush(FLUSH_SECONDS):
-            self.publish(self._route.topics.available, "offline")
-            flushed = self._dispatcher.flush(FLUSH_SECONDS)
-        with self._changed:
-            link, self._link, self._closed = self._link, None, True
-            self._changed.notify_all()  # The link's thread may be stuck connecting, so it is not joined.
-        if link is not None:
-            (link.close if flushed else link.abort)()
-        self._dispatcher.stop()
+        if is_flushed := self._flush():
+            self.publish(AVAILABLE, "offline")
+            is_flushed = self._flush()
+        self.session.close(with_will=not is_flushed)
+        self._closed = True
+        self._wake()
+        for thread in self._threads:
+            thread.join()
         self.outbox.close()
         if waiting := len(self.outbox):
             fate = "wait for the next start" if self.outbox.is_durable else "are lost when this process ends"
-            logger.warning("%d messages have not reached %s, and %s", waiting, self._route.login.address, fate)
-
-    @property
-    def is_alive(self) -> bool:
-        """Whether all its threads are running. An absent broker does not count."""
-        return self._thread.is_alive() and self._dispatcher.is_alive
+            logger.warning("%d messages have not reached %s, and %s", waiting, self.session.route.login.address, fate)
 
     @property
     def backlog(self) -> int:
         """Messages that the broker does not have yet."""
-        return self._dispatcher.backlog
-
-    @property
-    def dropped(self) -> int:
-        """Event messages and snapshots that were given up."""
-        return self.outbox.dropped
-
-    @property
-    def storage_problem(self) -> str | None:
-        """Why the outbox's disk cannot be used, while it fails or hangs."""
-        return self.outbox.problem
-
-    def reconfigure(self, address: BrokerAddress, topics: DeviceTopics, settings: MqttSettings) -> None:
-        """Follow new settings, and then call `lay_out`. Raises a `UserError`, and changes nothing, if a file is bad.
-
-        States keep their values under a new root, and whatever is still published under the old one goes there too.
-        """
-        login = Login.read(address, settings)
-        self._dispatcher.limit(int(settings.outbox_mb * 1e6), settings.max_payload_kb * 1000)
         with self._changed:
-            is_moved = topics.root != self._route.topics.root
-            if is_moved or login != self._route.login:
-                self._dispatcher.use(None)
-                if is_moved:
-                    self._left_behind += self._dispatcher.move(topics)
-                self._route, self._last_problem = _Route(login, topics), None
-                self._changed.notify_all()
+            return len(self._states.unsent) + len(self.outbox) + len(self._live)
 
-    def publish(self, topic: Topic, payload: str | bytes) -> None:
-        """A state that has not changed is not sent again; an empty one clears its topic."""
-        self._dispatcher.put(topic, payload.encode() if isinstance(payload, str) else payload)
+    @property
+    def is_alive(self) -> bool:
+        """Whether all its threads are running. An absent broker does not count."""
+        return all(thread.is_alive() for thread in (*self._threads, self.session.thread))
 
-    def lay_out(self, layout: Layout) -> None:
-        """Follow new settings. Call it once no camera works under the old ones."""
-        self._dispatcher.lay_out(layout)
+    def publish(self, topic: Topic, content: Content) -> None:
+        """A state that has not changed is not sent again, and an empty one clears its topic."""
+        with self._changed:
+            if topic.delivery is Delivery.STATE:
+                self._states.set(topic.under(self.root), _encode(content))
+            elif topic.delivery is Delivery.LIVE:
+                self._live[topic] = content, self.outbox.privacy_of(topic)
+            elif topic.delivery in self._expiring:
+                self._expiring[topic.delivery].append((time.monotonic() + EXPIRY_SECONDS, topic, content))
+            else:
+                self.outbox.put(topic, content if isinstance(content, Event) else _encode(content))
+                self._report_health()
+            self._wake()
+
+    def keep_retained(self, topics: Iterable[Topic]) -> None:
+        """Clear every retained topic but these and the device's own, including those that earlier runs have left."""
+        with self._changed:
+            self._states.keep_only(topic.under(self.root) for topic in (*topics, AVAILABLE, OUTBOX))
+            self._wake()
+
+    def reconfigure(self, address: BrokerAddress, root: str, settings: MqttSettings) -> None:
+        """Raises a `UserError`, and changes nothing, if a file is bad. States keep their values under a new root."""
+        login = Login.read(address, settings)
+        with self._changed:
+            self.settings = settings
+            self.outbox.resize(settings.outbox_bytes)
+            self._report_health()
+            self._wake()
+        self.session.reroute(login, root)
+
+    def move(self, root: str) -> list[Topic]:
+        """Send everything under another root from now on. Gives the retained topics that are left behind."""
+        with self._changed:
+            old_root, self.root = self.root, root
+            return self._states.move(old_root, root)
 
     def repeat_states(self) -> None:
-        self._dispatcher.repeat_states()
-
-    def subscribe(self, topic_filter: str, handler: Handler, *, retain_as_published: bool = False) -> None:
-        """Replaces the filter's handler, if it has one. It runs on the network's thread, and must not wait."""
         with self._changed:
-            self._subscriptions[topic_filter] = _Subscription(handler, retain_as_published)
-            self._changed.notify_all()
+            self._states.repeat()
+            self._wake()
 
-    def unsubscribe(self, topic_filter: str) -> None:
+    def use(self, link: Link | None) -> None:
         with self._changed:
-            self._subscriptions.pop(topic_filter, None)
-            self._changed.notify_all()
+            self._link = link
+            self._held.clear()
+            self.repeat_states()
 
-    def remember(self, name: str, value: str) -> None:
-        """Keep a small fact across restarts. It reaches the disk in the background."""
-        self._dispatcher.remember(name, value)
-
-    def recall(self, name: str) -> str | None:
-        return self.outbox.recall(name)
-
-    def _stay_connected(self) -> None:
-        pause = MIN_RETRY_SECONDS
-        while not self._closed:
-            with self._changed:
-                began, route, self._left_behind = time.monotonic(), self._route, []
-            client_id, will = route.login.client_id or self._id, (route.topics.available, "offline")
-            try:
-                self._serve(Link(route.login, client_id, will, self._on_message, self._wake), route)
-            except LinkError as cause:
-                self._report(route, str(cause))
-            except Exception:
-                logger.exception("The connection to %s failed", route.login.address)
-            if time.monotonic() - began > MAX_RETRY_SECONDS:
-                pause = MIN_RETRY_SECONDS
-            pause = MIN_RETRY_SECONDS if self._rest(route, pause) else min(2 * pause, MAX_RETRY_SECONDS)
-
-    def _is_over(self, route: _Route) -> bool:
-        return self._closed or self._route is not route
-
-    def _rest(self, route: _Route, seconds: float) -> bool:
+    def _flush(self) -> bool:
+        """Whether the broker got everything in time."""
         with self._changed:
-            return self._changed.wait_for(lambda: self._is_over(route), seconds)
-
-    def _serve(self, link: Link, route: _Route) -> None:
-        """Use the link until it breaks, which raises `LinkError`, the route changes, or `__exit__` takes it over."""
-        with self._changed:
-            is_wanted = not self._is_over(route)
-            self._link = link if is_wanted else None
-        if not is_wanted:
-            link.close()
-            return
-        try:
-            subscribed = self._follow_subscriptions(link, {})
-            self._greet(link)
-            with self._changed:
-                if not self._is_over(route):
-                    self._dispatcher.use(link)
-            while self._await_subscriptions(link, route, subscribed):
-                subscribed = self._follow_subscriptions(link, subscribed)
-            if not self._closed:
-                self._vacate(link)
-        finally:
-            with self._changed:
-                is_ours, self._link = self._link is link, None
-            if is_ours:
-                self._dispatcher.use(None)
-                link.abort()  # The will says `offline`, which stays true if a new login turns out to be wrong.
-
-    def _greet(self, link: Link) -> None:
-        login, topics = self._route
-        logger.info("Connected to %s, over MQTT %s", login.address, "5" if link.urgent.mqtt5 else "3.1.1")
-        if not link.urgent.retains:
-            logger.warning("%s retains no messages, so a new subscriber hears a state when it changes", login.address)
-        self._last_problem = None
-        self._echo_due = None if link.urgent.mqtt5 else time.monotonic() + ECHO_SECONDS
-        link.urgent.send(topics.instance, self._id)
-
-    def _all_subscriptions(self) -> dict[str, _Subscription]:
-        with self._changed:
-            topics = self._route.topics
-            return {
-                topics.instance.name: _Subscription(self._on_instance),
-                topics.available.name: _Subscription(self._on_available),
-                roll_call(topics.root.rpartition("/")[0]).name: _Subscription(self._on_roll_call, is_needed=False),
-            } | self._subscriptions
-
-    def _await_subscriptions(self, link: Link, route: _Route, subscribed: dict[str, bool]) -> bool:
-        """Wait until others are wanted. False once the route is over."""
-        with self._changed:
-            while not self._is_over(route):
-                if link.problem:
-                    raise LinkError(link.problem)
-                if _options(self._all_subscriptions()) != subscribed:
-                    return True
-                due = self._echo_due
-                if due is not None and due <= time.monotonic():
-                    due = self._echo_due = None
-                    logger.error("%s %s", route.login.address, no_echo(route.topics))
-                self._changed.wait(due and due - time.monotonic())
-        return False
-
-    def _follow_subscriptions(self, link: Link, subscribed: dict[str, bool]) -> dict[str, bool]:
-        wanted = self._all_subscriptions()
-        for topic_filter in subscribed.keys() - wanted.keys():
-            link.urgent.unsubscribe(topic_filter)
-        for topic_filter, (_, as_published, is_needed) in wanted.items():
-            if subscribed.get(topic_filter) != as_published:
-                refusal = link.urgent.subscribe(topic_filter, retain_as_published=as_published)
-                if refusal and is_needed:
-                    logger.warning("Cannot subscribe to %s: %s; check the broker's ACL", topic_filter, refusal)
-        return _options(wanted)
-
-    def _vacate(self, link: Link) -> None:
-        """Clear an old root over the old link, since the new one may have another broker, or no right to that root."""
-        if not self._left_behind:
-            return
-        deadline = threading.Timer(FLUSH_SECONDS, link.abort)
-        deadline.start()
-        with suppress(LinkError):
-            for topic in list(self._left_behind):
-                link.urgent.send(topic, b"")
-            link.close()
-        deadline.cancel()
+            return self._changed.wait_for(lambda: not self.backlog and not self._busy, FLUSH_SECONDS)
 
     def _wake(self) -> None:
+        """Wake only the threads that now have a job, since a switch of threads costs more than looking for them."""
         with self._changed:
+            for choose in [choose for choose in self._idle if self._closed or choose()]:
+                self._idle.remove(choose)
+                self._wakeups[choose].notify()
             self._changed.notify_all()
 
-    def _on_message(self, message: MQTTMessage) -> None:
-        for topic_filter, subscription in self._all_subscriptions().items():
-            if topic_matches_sub(topic_filter, message.topic):
-                try:
-                    subscription.handler(message)
-                except Exception:
-                    logger.exception("A callback failed")
+    def _work(self, choose: Callable[[], _Job | None]) -> None:
+        while job := self._await_job(choose):
+            try:
+                with suppress(LinkError):  # The message stays where it is, for the next link.
+                    job()
+            except Exception:
+                logger.exception("Cannot deliver a message")
+                time.sleep(1)
+            del job  # It holds a link, whose sockets should not outlast it while this thread is idle.
+            with self._changed:
+                self._busy -= 1
+                self._report_health()
+                self._wake()
 
-    def _on_instance(self, message: MQTTMessage) -> None:
-        """Each agent says its id on connecting, and answers another's, so that both learn of the clash."""
-        other, now = bytes(message.payload), time.monotonic()
-        if other == self._id.encode():
-            self._echo_due = None
-        if message.retain or other in (b"", self._id.encode()) or now < self._quiet_until:
+    def _await_job(self, choose: Callable[[], _Job | None]) -> _Job | None:
+        with self._changed:
+            while not self._closed:
+                now = time.monotonic()
+                self._held = {topic: until for topic, until in self._held.items() if until > now}
+                if job := choose():
+                    self._busy += 1
+                    return job
+                deadlines = [until - now for until in (*self._held.values(), self._next_sync) if until > now]
+                self._idle.add(choose)
+                self._wakeups[choose].wait(min(deadlines, default=None))
+                self._idle.discard(choose)
+        return None
+
+    def _usable_link(self) -> Link | None:
+        return None if self._link is None or self._link.problem else self._link
+
+    def _due_state(self) -> Topic | None:
+        """`available` goes last, since subscribers trust the others once it says `online`."""
+        due = [topic for topic in self._states.unsent if topic not in self._held]
+        return min(due, key=lambda it: (clearing_order(it), it == AVAILABLE.under(self.root))) if due else None
+
+    def _next_state(self) -> _Job | None:
+        link, topic = self._usable_link(), self._due_state()
+        if link and not topic and any(self._expiring.values()):
+            return partial(self._send_expiring, link, self.root)
+        return partial(self._send_state, link, topic, self._states.unsent[topic]) if link and topic else None
+
+    def _next_event(self) -> _Job | None:
+        if (link := self._usable_link()) is None or self._due_state():
+            return None
+        message = self.outbox.first(Delivery.EVENT, self._held)
+        # A start is sent only once it is on disk with its provisional end, so that a crash cannot leave it open.
+        if message is None or (message.content is not None and self.outbox.is_durable):
+            return None
+        return partial(self._send_queued, link, self.root, message)
+
+    def _next_picture(self) -> _Job | None:
+        if (link := self._usable_link()) is None or self._due_state() or self.outbox.first(Delivery.EVENT, self._held):
+            return None
+        if message := self.outbox.first(Delivery.PICTURE, self._held):
+            return partial(self._send_queued, link, self.root, message)
+        return partial(self._send_live, link, self.root) if self._live else None
+
+    def _next_write(self) -> _Job | None:
+        return self._write if self.outbox.needs_sync and time.monotonic() >= self._next_sync else None
+
+    def _write(self) -> None:
+        self.outbox.sync()
+        self._next_sync = time.monotonic() + RETRY_SECONDS if self.outbox.problem else 0.0
+
+    def _send_state(self, link: Link, topic: Topic, payload: bytes) -> None:
+        refusal = link.urgent.send(topic, payload)
+        # A refusal to clear a topic is not retried: the topic is then no longer this device's.
+        if not payload or self._is_taken(topic, refusal):
+            with self._changed:
+                if link is self._link:
+                    self._states.acknowledge(topic, payload)
+
+    def _send_expiring(self, link: Link, root: str) -> None:
+        with self._changed:
+            deadline, topic, content = next(filter(None, self._expiring.values())).popleft()
+        if time.monotonic() < deadline:
+            link.urgent.send(topic.under(root), _encode(content))
+
+    def _send_queued(self, link: Link, root: str, message: QueuedMessage) -> None:
+        topic, absolute = message.topic, message.topic.under(root)
+        try:
+            content = self.outbox.read(message)
+        except StorageError as cause:
+            if not self.outbox.is_hung:  # What is in memory then goes first.
+                self._hold(topic, f"the outbox cannot be read ({cause})")
             return
-        self._quiet_until = now + _TWIN_SECONDS
-        topics = self._route.topics
-        logger.error("Another agent is publishing under %s/; give each its own device name", topics.root)
-        self.publish(topics.instance, self._id)
+        if content is None:
+            return
+        limit = self._limit(link, absolute)
+        if message.attempts > MAX_ATTEMPTS:
+            limit = min(limit, SMALL_BYTES)
+        payload = as_sent(content, message.queued, Moment.now(), limit) if isinstance(content, Event) else content
+        if len(payload) > limit:
+            self._warn(topic, f"a message of {len(payload):,} bytes is too large, and was dropped")
+            self.outbox.remove(message, is_lost=True)
+        elif self._is_taken(topic, link.send(absolute, payload)):
+            self.outbox.remove(message)
+        else:
+            message.attempts = min(message.attempts, 1)  # It was answered, so its size did not break the link.
 
-    def _on_available(self, message: MQTTMessage) -> None:
-        # The will of the run before a power cut comes late, when the broker finally gives up on that connection.
-        # And a copy of this device that is given its own name clears the topics of the name that it had.
-        if message.payload in (b"offline", b"") and not message.retain and not self._leaving:
-            self.repeat_states()
+    def _send_live(self, link: Link, root: str) -> None:
+        with self._changed:
+            topic = next(iter(self._live))
+            content, privacy = self._live.pop(topic)
+        if privacy != self.outbox.privacy_of(topic):
+            return
+        if len(payload := _encode(content)) <= self._limit(link, topic.under(root)):
+            link.send(topic.under(root), payload)
+        else:
+            self._warn(topic, f"a message of {len(payload):,} bytes is too large, and was dropped")
 
-    def _on_roll_call(self, message: MQTTMessage) -> None:
-        if not message.retain and self._roll_calls.allows():
-            self.repeat_states()
+    def _limit(self, link: Link, topic: Topic) -> int:
+        return min(self.settings.max_payload_kb * 1000, link.room(topic))
 
-    def _report(self, route: _Route, problem: str) -> None:
-        """Log a problem once, however many retries meet it."""
-        if problem != self._last_problem and not self._is_over(route):
-            self._last_problem = problem
-            logger.warning("Cannot publish to %s: %s. Still detecting, and retrying", route.login.address, problem)
+    def _is_taken(self, topic: Topic, refusal: str | None) -> bool:
+        if refusal:
+            self._hold(topic, f"the broker refuses it ({refusal}); check its ACL")
+        elif topic.delivery is not Delivery.PICTURE:
+            self._warned.discard(topic)
+        return not refusal
+
+    def _hold(self, topic: Topic, problem: str) -> None:
+        self._warn(topic, problem)
+        with self._changed:
+            self._held[topic] = time.monotonic() + RETRY_SECONDS
+
+    def _warn(self, topic: Topic, problem: str) -> None:
+        if topic not in self._warned:
+            self._warned.add(topic)
+            logger.warning("Cannot publish %s: %s", topic.under(self.root).name, problem)
+
+    def _report_health(self) -> None:
+        health = OutboxHealth(storage="disk" if self.outbox.is_durable else "memory", dropped=self.outbox.dropped)
+        self._states.set(OUTBOX.under(self.root), _encode(health))
 
 
-def _options(subscriptions: dict[str, _Subscription]) -> dict[str, bool]:
-    return {topic_filter: each.retain_as_published for topic_filter, each in subscriptions.items()}
+def _encode(content: Content) -> bytes:
+    text = content.to_json() if isinstance(content, Record) else content
+    return text.encode() if isinstance(text, str) else text

@@ -1,79 +1,75 @@
 """Retained states: the current value of each, and which of them the broker has yet to get."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Iterable
+from dataclasses import replace
 
-from agent.mqtt.topics import Delivery, DeviceTopics, Layout, Topic, is_topic_name
-from agent.state.outbox.metadata import read_fact
-from agent.state.outbox.outbox import Outbox
+from agent.mqtt.topics import AVAILABLE, OUTBOX
+from agent.state.outbox import Outbox
+from agent.topic import Delivery, Topic, is_topic_name
 
-_FACT = "retained"
+_KEY = "retained"
 
 
 def clearing_order(topic: Topic) -> bool:
     """`available` goes last: a device that still has the name restores its states when it sees that cleared."""
-    return topic.name.endswith("/available")
-
-
-def roll_call(prefix: str) -> Topic:
-    """Asks all devices to repeat their states, where a broker does not give retained ones to a wildcard."""
-    return Topic(f"{prefix}/roll-call", Delivery.LIVE)
+    return topic.name.endswith(f"/{AVAILABLE.name}")
 
 
 class RetainedStates:
-    """The caller does the locking. An empty payload clears a topic, which is forgotten once that is done."""
+    """Topics are absolute, and the caller does the locking. An empty payload clears a topic.
+
+    The topics that the broker may hold are listed in the outbox, so that a later run can clear them.
+    """
 
     def __init__(self, outbox: Outbox) -> None:
         self._outbox = outbox
         self._values: dict[Topic, bytes] = {}
-        names = list(filter(is_topic_name, read_fact(outbox.recall(_FACT), list[str])))
+        names = list(filter(is_topic_name, outbox.recall(_KEY, list[str])))
         # Version 0.1.0 listed only the cameras' topics.
         roots = {name.rsplit("/", 3)[0] for name in names if name.endswith("/detection/state")}
-        names += [f"{root}/{leaf}" for root in roots for leaf in ("available", "outbox")]
-        self._laid_out = {Topic(name, Delivery.STATE) for name in names}
+        names += [topic.under(root).name for root in roots for topic in (AVAILABLE, OUTBOX)]
+        self._known = {Topic(name, Delivery.STATE, is_absolute=True) for name in names}
         self.unsent: dict[Topic, bytes] = {}
 
     def set(self, topic: Topic, payload: bytes) -> None:
         if self._values.get(topic) != payload:
             self._values[topic] = self.unsent[topic] = payload
 
-    def lay_out(self, layout: Layout, device: DeviceTopics) -> None:
-        """Give new topics their first value, and clear those of cameras, zones, lines and names that have gone."""
-        wanted = {*layout.states, device.available, device.outbox}
-        for topic in self._laid_out - wanted:
+    def keep_only(self, topics: Iterable[Topic]) -> None:
+        """Clear all others: those of cameras, zones, lines and device names that have gone."""
+        wanted = set(topics)
+        for topic in self._known - wanted:
             self.set(topic, b"")
-        for topic, payload in layout.states.items():
-            if payload is not None and not self._values.get(topic):
-                self.set(topic, payload.encode())
-        self._laid_out.update(wanted)
+        self._known |= wanted
         self._remember()
 
-    def move(self, moved: Callable[[Topic], Topic]) -> list[Topic]:
+    def move(self, old_root: str, new_root: str) -> list[Topic]:
         """Carry the values over to a new root. Gives the old topics, which are cleared.
 
-        So are those outside the root, since they point into the old one.
+        So are those outside the root, such as Home Assistant's, since they point into the old one.
         """
-        old, values = sorted({*self._values, *self._laid_out}, key=clearing_order), dict(self._values)
+        old, values = sorted({*self._values, *self._known}, key=clearing_order), dict(self._values)
         for topic in old:
             self.set(topic, b"")
         for topic, payload in values.items():
-            if payload and (new := moved(topic)) != topic:
-                self.set(new, payload)
-                self._laid_out.add(new)
-        self._laid_out.update(old)
+            if payload and topic.name.startswith(f"{old_root}/"):
+                self.set(new := replace(topic, name=new_root + topic.name.removeprefix(old_root)), payload)
+                self._known.add(new)
+        self._known.update(old)
         self._remember()
         return old
 
     def repeat(self) -> None:
         self.unsent = dict(self._values)
 
-    def settle(self, topic: Topic, payload: bytes) -> None:
+    def acknowledge(self, topic: Topic, payload: bytes) -> None:
         if self.unsent.get(topic) == payload:
             del self.unsent[topic]
             if not payload:
                 del self._values[topic]
-                self._laid_out.discard(topic)
+                self._known.discard(topic)
                 self._remember()
 
     def _remember(self) -> None:
-        self._outbox.remember(_FACT, json.dumps(sorted(topic.name for topic in self._laid_out)))
+        self._outbox.remember(_KEY, json.dumps(sorted(topic.name for topic in self._known)))

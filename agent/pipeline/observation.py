@@ -81,7 +81,7 @@ class Observation:
         zones = tuple(name for name, occupied in self.states.zones.items() if occupied)
         return FrameReport(**dict(self.label), zones=zones, objects=self.objects, mask=mask)
 
-    @property
+    @cached_property
     def events(self) -> list[Event]:
         """The event messages that this frame gave rise to."""
         return [Event(**dict(self.report) | asdict(transition)) for transition in self.transitions]

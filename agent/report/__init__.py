@@ -1,1 +1,27 @@
 """From observations to messages, pictures and Home Assistant's entities."""
+
+import pkgutil
+
+from agent.report.health import HealthReporter
+from agent.report.reporter import Reporter
+from agent.report.requests import RequestedPictures
+from agent.report.settings import ERROR, SETTING
+from agent.report.stats import StatsReporter
+
+_NAMES = (
+    "states:StateReporter",
+    "events:EventReporter",
+    "pictures:PictureReporter",
+    "alarms:AlarmReporter",
+)
+REPORTERS: tuple[type[Reporter], ...] = tuple(pkgutil.resolve_name(f"{__name__}.{name}") for name in _NAMES)
+"""Each camera gets one of each, besides the three that its worker also calls directly."""
+
+CAMERA_TOPICS = (
+    *HealthReporter.topics,
+    *(topic for each in REPORTERS for topic in each.topics),
+    *StatsReporter.topics,
+    *RequestedPictures.topics,
+    SETTING,
+    ERROR,
+)

@@ -1,55 +1,101 @@
-"""Masks and snapshots as image files that say which frame they show."""
+"""What an open event looks like: its objects, masks and snapshots. A frame without motion costs nothing."""
 
-import struct
-import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-import cv2
-
-from agent.config.mqtt import DEFAULT_MAX_PAYLOAD_KB
+from agent.config import DetectionSettings
+from agent.messages import Event
 from agent.pipeline import Observation
-from agent.pipeline.drawing import draw_boxes, viewable
-from algorithms.arrays import Image
+from agent.pipeline.blanking import privacy_fingerprint
+from agent.pipeline.events import TIME_TOLERANCE
+from agent.report.encoding import mask_png, snapshot_jpeg
+from agent.report.reporter import Reporter
+from agent.topic import Delivery, Topic
 
-JPEG_QUALITIES = (85, 50, 20)
-PREVIEW_QUALITY = 60
-PREVIEW_SIDE = 640
-PNG_KEYWORD = b"stillwatch"
-
-# Level 6 makes a mask a third of the size that OpenCV's default does, for a tenth of a millisecond more.
-_PNG_OPTIONS = (cv2.IMWRITE_PNG_BILEVEL, 1, cv2.IMWRITE_PNG_COMPRESSION, 6)
-_PNG_HEADER_BYTES = 33  # The signature and IHDR, which must come first.
-_JPEG_HEADER_BYTES = 20  # SOI and JFIF's APP0, which must come first.
-_JPEG_COMMENT = 0xFFFE
-
-
-def mask_png(observation: Observation) -> bytes:
-    """A 1-bit PNG at the source's size, with the frame's label in a text chunk."""
-    png = cv2.imencode(".png", observation.mask, _PNG_OPTIONS)[1].tobytes()
-    text = PNG_KEYWORD + b"\0" + observation.label.to_json().encode()
-    chunk = struct.pack(">I", len(text)) + b"tEXt" + text + struct.pack(">I", zlib.crc32(b"tEXt" + text))
-    return png[:_PNG_HEADER_BYTES] + chunk + png[_PNG_HEADER_BYTES:]
-
-
-def snapshot_jpeg(observation: Observation) -> bytes:
-    """The frame with its boxes, and its label in a comment. A large one is made coarser, so that it can be sent."""
-    return _labelled_jpeg(draw_boxes(observation), observation, JPEG_QUALITIES)
+OBJECTS = Topic(
+    "objects",
+    Delivery.LIVE,
+    "JSON",
+    "Every `mask_interval` while an event has objects, once when they go, and empty at its end.",
+    shows_scene=True,
+)
+MASK = Topic("mask", Delivery.LIVE, "1-bit PNG", "With `objects`.", shows_scene=True)
+SNAPSHOT = Topic(
+    "snapshot",
+    Delivery.PICTURE,
+    "JPEG",
+    "When an event starts, at its end if a later frame was better, and on request.",
+    shows_scene=True,
+)
+HA_IMAGE = Topic("ha/image", Delivery.LIVE, "JPEG", "For Home Assistant, when an event starts.", shows_scene=True)
+HA_MASK = Topic("ha/foreground", Delivery.LIVE, "PNG", "With `ha/image`.", shows_scene=True)
 
 
-def preview_jpeg(observation: Observation) -> bytes:
-    """What the model saw, which spares converting the whole frame. Its label has the source's size."""
-    image = viewable(observation.working_image)
-    height, width = image.shape[:2]
-    if (scale := PREVIEW_SIDE / max(width, height)) < 1:
-        size = (max(1, round(width * scale)), max(1, round(height * scale)))
-        image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-    return _labelled_jpeg(image, observation, (PREVIEW_QUALITY,))
+@dataclass(slots=True)
+class _Frames:
+    """Those of the open event that may yet be published."""
+
+    first: Observation
+    best: Observation
+    latest: Observation
+    shown: Observation
+    privacy: str
 
 
-def _labelled_jpeg(image: Image, observation: Observation, qualities: tuple[int, ...]) -> bytes:
-    text = observation.label.to_json().encode()
-    comment = struct.pack(">HH", _JPEG_COMMENT, len(text) + 2) + text
-    for quality in qualities:
-        jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
-        if len(jpeg) + len(comment) <= 1000 * DEFAULT_MAX_PAYLOAD_KB:
-            break
-    return jpeg[:_JPEG_HEADER_BYTES] + comment + jpeg[_JPEG_HEADER_BYTES:]
+class PictureReporter(Reporter):
+    topics = (OBJECTS, MASK, SNAPSHOT, HA_IMAGE, HA_MASK)
+    _frames: _Frames | None = None
+
+    def write(self, observation: Observation) -> None:
+        if (frames := self._frames) and any(step.event_type == "end" for step in observation.transitions):
+            self._end(frames, frames.latest if observation.motion else observation)
+        if not observation.motion or self.mqtt.events_only:
+            return
+        if (frames := self._frames) is None:
+            self._begin(observation)
+            return
+        frames.latest, frames.best = observation, max(frames.best, observation, key=_prominence)
+        is_due = observation.frame.t - frames.shown.frame.t >= self.mqtt.mask_interval - TIME_TOLERANCE
+        # One frame without objects is enough for the whole off delay.
+        if is_due and (observation.tracks or frames.shown.tracks):
+            frames.shown = observation
+            self._publish_mask(observation)
+
+    def interrupt(self, events: Sequence[Event]) -> None:  # noqa: ARG002
+        if self._frames:
+            self._end(self._frames, self._frames.latest)
+
+    def reconfigure(self, settings: DetectionSettings) -> None:
+        """Frames from before a new privacy region must not be sent after it."""
+        if self._frames and self._frames.privacy != privacy_fingerprint(settings):
+            self._publish_mask(self._frames.latest.emptied())
+            self._frames = None
+
+    def _begin(self, first: Observation) -> None:
+        self._frames = _Frames(first, first, first, first, privacy_fingerprint(self.pipeline.settings))
+        self._publish_mask(first)
+        self.publish(SNAPSHOT, jpeg := snapshot_jpeg(first))
+        if self.mqtt.home_assistant:
+            self.publish(HA_IMAGE, jpeg)
+            self.publish(HA_MASK, mask_png(first))
+
+    def _end(self, frames: _Frames, last: Observation) -> None:
+        self._frames = None
+        self._publish_mask(last.emptied())
+        if frames.best is not frames.first:
+            self.publish(SNAPSHOT, snapshot_jpeg(frames.best))
+
+    def _publish_mask(self, observation: Observation) -> None:
+        self.publish(OBJECTS, observation.report)
+        self.publish(MASK, mask_png(observation))
+
+
+def _prominence(observation: Observation) -> float:
+    """The area of the largest object. It counts half if cut off by the edge, so that a whole one is preferred."""
+    height, width = observation.working_mask.shape
+    best = 0.0
+    for track in observation.tracks:
+        left, top, right, bottom = track.corners
+        is_whole = left > 0 and top > 0 and right < width and bottom < height
+        best = max(best, track.visible * track.area * (1 if is_whole else 0.5))
+    return best

@@ -5,7 +5,7 @@ import logging
 import re
 import time
 import zipfile
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -15,49 +15,51 @@ import numpy as np
 from agent.config import CameraSettings, DetectionSettings
 from agent.config.secrets import without_login
 from agent.files import replacing
-from agent.pipeline import Pipeline
+from agent.pipeline import Observation, Pipeline, Sink
 from agent.pipeline.blanking import privacy_fingerprint
 from agent.sources import Frame, Size
 from agent.state.archives import DAMAGE, entry_names, read_entry, unpacked_bytes
-from agent.state.background_writer import BackgroundWriter
+from agent.state.disk import FileWriter
 from algorithms.background import ModelError, State
 
 logger = logging.getLogger(__name__)
 
+FOLDER = "checkpoints"
 VERSION = 1
 FIRST_AFTER_SECONDS = 600.0
 INTERVAL_SECONDS = 3600.0
 MAX_AGE_SECONDS = 24 * 3600.0
 
 
-class Checkpoints:
-    """One camera's checkpoint in `directory`. No failure here stops the camera. Call from the pipeline's thread."""
+class Checkpoints(Sink):
+    """Saves one camera's pipeline now and then. No failure here stops the camera."""
 
     def __init__(
-        self, directory: Path, camera: str, settings: DetectionSettings, clock: Callable[[], float] = time.monotonic
+        self,
+        state_dir: Path,
+        camera: str,
+        pipeline: Pipeline,
+        writer: FileWriter,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
+        self._folder = state_dir / FOLDER
         self._camera = camera
+        self._pipeline = pipeline
+        self._writer = writer
         self._clock = clock
-        self._directory = directory
         self._layout: str | None = None
         self._due = clock() + FIRST_AFTER_SECONDS
-        self._writer = BackgroundWriter(f"the checkpoint of {camera}")
-        self._origin, self._path = _origin(settings), self._path_for(settings)
-        self._delete_outdated()
-
-    @property
-    def problem(self) -> str | None:
-        return self._writer.problem
+        self.reconfigure(pipeline.settings)
 
     def reconfigure(self, settings: DetectionSettings) -> None:
-        before, self._origin, self._path = self._path, _origin(settings), self._path_for(settings)
-        if self._path != before:
-            self._writer.submit(self._delete_outdated)  # Behind a write that may be under way.
+        self._origin = _origin(settings)
+        # With the privacy regions in the name, even an unreadable file shows whether it may stay.
+        self._path = self._folder / f"{self._camera}.{privacy_fingerprint(settings)}.npz"
 
-    def restore(self, pipeline: Pipeline, frame: Frame) -> None:
+    def restore(self, frame: Frame) -> None:
         """Call before the first frame of each layout. A checkpoint that does not suit it is set aside."""
         self._writer.flush()
-        self._layout = f"{frame.size} {frame.image.shape[2:]} {frame.image.dtype}"
+        self._layout, pipeline = f"{frame.size} {frame.image.shape[2:]} {frame.image.dtype}", self._pipeline
         try:
             state = self._read()
             try:
@@ -76,39 +78,22 @@ class Checkpoints:
         else:
             logger.info("%s: carrying on from its checkpoint", self._camera)
 
-    def offer(self, pipeline: Pipeline) -> None:
-        """Call after each frame. When a checkpoint is due, this copies the state, and another thread writes it."""
+    def write(self, observation: Observation) -> None:  # noqa: ARG002
         if (now := self._clock()) >= self._due:
             self._due = now + INTERVAL_SECONDS
-            self._submit(pipeline)
+            self.save()
 
-    def save(self, pipeline: Pipeline) -> None:
-        """Write now, as at a clean stop."""
-        self._submit(pipeline)
-        self._writer.flush()
-
-    def _submit(self, pipeline: Pipeline) -> None:
-        if entries := self._entries(pipeline):
-            self._writer.submit(partial(self._write, self._path, entries))
-
-    def _path_for(self, settings: DetectionSettings) -> Path:
-        """With the privacy regions in the name, even an unreadable file shows whether it may stay."""
-        return self._directory / f"{self._camera}.{privacy_fingerprint(settings)}.npz"
-
-    def _delete_outdated(self) -> None:
-        for path, camera, name in _checkpoint_files(self._directory):
-            if camera == self._camera and name != self._path.stem:
-                _delete(path, "the privacy regions have changed")
-
-    def _entries(self, pipeline: Pipeline) -> State:
+    def save(self) -> None:
+        """Copy the state now. Another thread writes it."""
         if self._layout is None:
-            return {}
+            return
         try:
-            state = pipeline.state()
+            state = self._pipeline.state()
         except ModelError:  # It has seen no frame since it was told to relearn.
-            return {}
+            return
         header = {"version": VERSION, "origin": self._origin, "layout": self._layout, "written": time.time()}
-        return {key: np.array(value) for key, value in header.items()} | state
+        entries = {key: np.array(value) for key, value in header.items()} | state
+        self._writer.submit(f"the checkpoint of {self._camera}", partial(_write, self._path, entries))
 
     def _read(self) -> State:
         with zipfile.ZipFile(self._path) as archive:
@@ -124,12 +109,6 @@ class Checkpoints:
             raise ValueError("it is more than a day old")
         return entries
 
-    def _write(self, path: Path, entries: State) -> None:
-        self._delete_outdated()
-        self._directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with replacing(path) as file:
-            np.savez(file, **entries)  # type: ignore[arg-type]
-
     def _set_aside(self, reason: str) -> None:
         logger.warning("%s: learning afresh; its checkpoint is set aside (%s)", self._camera, reason)
         with suppress(OSError):
@@ -144,27 +123,18 @@ def restore_state(pipeline: Pipeline, state: State, source_size: Size) -> None:
     pipeline.restore(state, source_size)
 
 
-def forget_other_cameras(directory: Path, cameras: Collection[str]) -> None:
-    """A checkpoint holds a picture of the scene, which must not outlive its camera's name and privacy regions."""
-    for path, camera, _ in _checkpoint_files(directory):
-        if camera not in cameras:
-            _delete(path, "its camera is no longer in the settings")
+def delete_checkpoints(state_dir: Path, keep: Mapping[str, str]) -> None:
+    """Keep only those of these cameras and privacy fingerprints. Rejected and unfinished ones count too."""
+    for path in state_dir.glob(f"{FOLDER}/*"):
+        if (named := re.match(r"\.?([\w-]+)\.([0-9a-f]{16})\.", path.name)) and keep.get(named[1]) != named[2]:
+            path.unlink(missing_ok=True)
+            logger.info("Deleted the checkpoint %s, since its camera or privacy regions have changed", path.name)
 
 
-def _checkpoint_files(directory: Path) -> Iterator[tuple[Path, str, str]]:
-    """Rejected and unfinished ones too, each with its camera, and its name up to the privacy regions' fingerprint."""
-    for path in directory.glob("*"):
-        if parts := re.match(r"\.?(([\w-]+)\.[0-9a-f]{16})\.", path.name):
-            yield path, parts[2], parts[1]
-
-
-def _delete(path: Path, reason: str) -> None:
-    try:
-        path.unlink()
-    except OSError as cause:
-        logger.warning("Cannot delete %s (%s), although %s", path, cause.strerror, reason)
-    else:
-        logger.info("Deleted the checkpoint %s, since %s", path.name, reason)
+def _write(path: Path, entries: State) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with replacing(path) as file:
+        np.savez(file, **entries)  # type: ignore[arg-type]
 
 
 def shows_same_view(first: CameraSettings, second: CameraSettings) -> bool:

@@ -1,35 +1,55 @@
-"""Keeps a state directory sound: a second agent stays out, and no file is left half written."""
+"""The one owner of the state directory. The daemon reaches every stored file through it."""
 
-import fcntl
-import logging
-import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
-from agent.errors import UserError
+from agent.config import Settings
+from agent.pipeline import Pipeline, Sink
+from agent.state import locations
+from agent.state.checkpoints import Checkpoints
+from agent.state.counts import StoredCounts
+from agent.state.disk import FileWriter
+from agent.state.events.folder import wait_for_stores
+from agent.state.events.recorder import Recorder
+from agent.state.events.store import open_store
+from agent.state.outbox import Outbox
+from agent.state.overrides import Overrides
+from agent.state.privacy import fingerprints, purge_files
 
-logger = logging.getLogger(__name__)
 
+class StateDirectory:
+    """Lock the folder first. Only opening and closing wait for the disk."""
 
-@contextmanager
-def lock_state_directory(folder: Path) -> Iterator[None]:
-    """Create the folder and hold it. The kernel lets go when the process dies, however it dies.
+    def __init__(self, path: Path, settings: Settings, last_run: locations.LastRun) -> None:
+        self.path = path
+        self.last_run = last_run
+        self.writer = FileWriter()
+        self.overrides = Overrides(settings.cameras, path, settings.mqtt)
+        self.outbox = Outbox(path, settings.mqtt.outbox_bytes, fingerprints(settings))
+        self._purged_for: object = None
 
-    The lock is on the folder itself, so it needs no write and works on a full or read-only disk.
-    """
-    with ExitStack() as stack:
-        try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-            stack.callback(os.close, descriptor)
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError(
-                f"another stillwatch is using {folder}; stop it, or give this one its own --device and --state-dir"
-            ) from None
-        except (FileExistsError, NotADirectoryError):
-            raise UserError(f"{folder} is not a folder; choose another --state-dir") from None
-        except OSError as cause:
-            logger.warning("Cannot lock the state directory %s: %s", folder, cause.strerror)
-        yield
+    @property
+    def problem(self) -> str | None:
+        if problem := self.outbox.problem:
+            return f"messages wait in memory, since the outbox fails: {problem}"
+        return self.writer.problem
+
+    def checkpoints(self, camera: str, pipeline: Pipeline) -> Checkpoints:
+        return Checkpoints(self.path, camera, pipeline, self.writer)
+
+    def sinks(self, camera: str, pipeline: Pipeline) -> list[Sink]:
+        """What else is stored of a camera."""
+        return [StoredCounts(self.outbox, camera, pipeline), Recorder(pipeline, partial(open_store, self.path, camera))]
+
+    def follow(self, settings: Settings) -> None:
+        """Take the settings that the cameras now work under, and purge whatever their privacy regions hide."""
+        if (wanted := (fingerprints(settings), settings.detection.privacy)) != self._purged_for:
+            self._purged_for = wanted
+            self.outbox.set_privacy(fingerprints(settings))
+            self.writer.submit("what the privacy regions leave", partial(purge_files, self.path, settings))
+        self.last_run = self.last_run.after(settings)
+        self.writer.submit(locations.FILE_NAME, partial(self.last_run.write, self.path))
+
+    def close(self) -> None:
+        self.writer.flush()
+        wait_for_stores()

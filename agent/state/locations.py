@@ -15,7 +15,7 @@ from agent.config.identity import default_device_name
 from agent.config.secrets import without_login
 from agent.errors import UserError
 from agent.files import replace_text
-from agent.state.directory import lock_state_directory
+from agent.state.lock import lock_state_directory
 
 logger = logging.getLogger(__name__)
 

@@ -73,10 +73,6 @@ class Overrides:
                 before = _value_in(file, key) if is_inherited else change["file"]
                 self._note(name, key, _merged(before, change["value"], _value_in(file, key)))
 
-    def remove(self, name: str) -> None:
-        with self._lock:
-            del self._files[name]
-
     def set(self, name: str, key: str, value: object) -> None:
         """Raises a `UserError` for a value that the file could not hold either."""
         with self._lock:
@@ -95,10 +91,6 @@ class Overrides:
         with self._lock:
             commanded = {key: value for key, value in self.commanded(name).items() if key in ADJUSTABLE}
             return self._files[name].model_copy(update=commanded)
-
-    def cameras(self) -> dict[str, CameraSettings]:
-        with self._lock:
-            return {name: self.camera(name) for name in self._files}
 
     def origins(self, name: str) -> str:
         """Each value that a command can set, and whether a command, the file or the default has set it."""

@@ -17,7 +17,7 @@ from agent.sources.orientation import Orientation
 MARKER = "privacy"
 """Marks a folder of stored events, and holds the fingerprint of the regions that it began with."""
 
-BACKLOG = Path("to-blank.json")
+PENDING = Path("to-blank.json")
 
 _ORIENTATIONS = [Orientation(*each) for each in product((0, 90, 180, 270), (None, "horizontal", "vertical"))]
 
@@ -44,7 +44,7 @@ class Regions(BaseModel):
         return [_moved(polygon, drawn, target) for target in targets for polygon in self.privacy.values()]
 
 
-class Backlog(BaseModel):
+class PendingRegions(BaseModel):
     """The events of one folder that have yet to be blanked. It is kept beside them, for `replay` and the next start."""
 
     model_config = ConfigDict(defer_build=True)
@@ -53,16 +53,16 @@ class Backlog(BaseModel):
     orders: list[tuple[Regions, set[str]]] = []
 
     @classmethod
-    def read(cls, folder: Path) -> "Backlog":
+    def read(cls, folder: Path) -> "PendingRegions":
         with suppress(OSError, ValueError):
-            return cls.model_validate_json((folder / BACKLOG).read_bytes())
+            return cls.model_validate_json((folder / PENDING).read_bytes())
         return cls()
 
     def write(self, folder: Path) -> None:
         if orders := [order for order in self.orders if order[1]]:
-            replace_text(folder / BACKLOG, Backlog(orders=orders).model_dump_json())
-        elif (folder / BACKLOG).exists():
-            (folder / BACKLOG).unlink()
+            replace_text(folder / PENDING, PendingRegions(orders=orders).model_dump_json())
+        elif (folder / PENDING).exists():
+            (folder / PENDING).unlink()
 
     def add(self, regions: Regions, events: Iterable[str]) -> None:
         earlier = [names for each, names in self.orders if each == regions]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from agent.config import DetectionSettings
 from agent.pipeline.blanking import privacy_fingerprint
+from agent.state.disk import HUNG
 from agent.state.events.files import UNFINISHED, EventFile
 from agent.state.events.folder import EventFolder, event_folder
 from agent.state.events.late_regions import MARKER, Regions
@@ -34,7 +35,7 @@ class EventStore:
     @property
     def problem(self) -> str | None:
         """Any thread may ask. A loss counts until an event is stored whole."""
-        return "the disk does not answer" if self.thread.is_hung else self._loss or self._folder.problem
+        return HUNG if self.thread.is_hung else self._loss or self._folder.problem
 
     def prepare(self) -> bool:
         try:
@@ -119,11 +120,9 @@ class EventStore:
 
 
 def open_store(state_dir: Path, camera: str, settings: DetectionSettings) -> EventStore | None:
-    """The camera's store, if it is on. On or off, its privacy regions get blanked in what is stored. Never waits."""
-    folder = event_folder(state_dir, camera)
-    folder.hide(Regions.of(settings))
+    """The camera's store, if it is on. Never waits."""
     if not settings.store_mb:
         return None
-    store = EventStore(folder, settings)
+    store = EventStore(event_folder(state_dir, camera), settings)
     store.thread.submit(store.prepare)
     return store

@@ -15,6 +15,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
 from agent.config import DetectionSettings, revise
+from agent.config.model_spec import is_users_model
 from agent.config.shapes import MAX_SHAPES
 from agent.errors import UserError
 from agent.pipeline import Pipeline
@@ -24,7 +25,7 @@ from agent.sources.frame import check_size
 from agent.sources.orientation import Orientation
 from agent.state.archives import DAMAGE, entry_names, read_entry, unpacked_bytes
 from agent.state.checkpoints import restore_state
-from agent.state.events.late_regions import Backlog, Regions, marked_orientation
+from agent.state.events.late_regions import PendingRegions, Regions, marked_orientation
 from algorithms.arrays import Array
 from algorithms.background.protocol import DEFAULT_FPS
 
@@ -67,7 +68,7 @@ class StoredEvent(Source):
             raise UserError("a stored event keeps its own times; leave out --fps")
         self._path, self.files = path, (path,)
         if late_regions is None:
-            late_regions = Backlog.read(path.parent).regions_for(path.stem)
+            late_regions = PendingRegions.read(path.parent).regions_for(path.stem)
         with self._reading():
             self._archive = zipfile.ZipFile(path)
             self._names = entry_names(self._archive)
@@ -88,7 +89,7 @@ class StoredEvent(Source):
     def pipeline(self, settings: DetectionSettings | None, model: str | None) -> Pipeline:
         """The pipeline as it was before the first frame. `settings` and `model` replace those that it ran with."""
         stored = self.header.settings
-        if settings is None and model is None and ":" in stored.model.partition(",")[0]:
+        if settings is None and model is None and is_users_model(stored.model):
             raise UserError(
                 f"{self._path} names a model that is a program; if you trust it, add --model {stored.model!r}"
             )

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from agent.mqtt.topics import Delivery, Topic, is_topic_name
 from agent.state.outbox.clock import Moment
-from agent.state.outbox.queued import PICTURE, Letter, without_mask
+from agent.state.outbox.queued import PICTURE, QueuedMessage, parse_event, without_mask
+from agent.topic import Delivery, Topic, is_topic_name
 
 FILE_NAME = "outbox.sqlite"
 DAMAGED_NAME = "outbox.damaged"
@@ -44,9 +44,9 @@ class StorageError(Exception):
 class Changes:
     """One transaction."""
 
-    added: list[tuple[Letter, bytes]] = field(default_factory=list)
+    added: list[tuple[QueuedMessage, bytes]] = field(default_factory=list)
     removed: set[str] = field(default_factory=set)
-    facts: dict[str, str] = field(default_factory=dict)
+    metadata: dict[str, str] = field(default_factory=dict)
     privacy: Mapping[str, str] | None = None
     """If given, pictures and masks that were stored under other fingerprints are erased."""
 
@@ -58,18 +58,20 @@ class Database:
         self.path = folder / FILE_NAME
         self._link: sqlite3.Connection | None = None
 
-    def load(self) -> tuple[list[Letter], dict[str, str]]:
-        """The letters in order, without their payloads, and the facts."""
+    def load(self) -> tuple[list[QueuedMessage], dict[str, str]]:
+        """The messages in order, without their payloads, and the metadata."""
         with self._opened() as link:
             rows = link.execute(
                 "SELECT key, topic, camera, kind, event, privacy, length(payload), boot, uptime, wall, is_set"
                 " FROM letters ORDER BY rowid"
             )
-            letters = []
+            messages = []
             for key, name, camera, kind, event, privacy, size, *queued in map(_checked, rows):
-                topic = Topic(name, Delivery.PICTURE if kind == PICTURE else Delivery.EVENT, camera)
-                letters.append(Letter(key, topic, kind, event, privacy, Moment(*queued), size, None))
-            return letters, dict(link.execute("SELECT name, value FROM facts"))
+                # Version 0.1.0 stored the device's root too, which may have been renamed since.
+                relative = name[name.rfind(f"/{camera}/") + 1 :]
+                topic = Topic(relative, Delivery.PICTURE if kind == PICTURE else Delivery.EVENT, camera=camera)
+                messages.append(QueuedMessage(key, topic, kind, event, privacy, Moment(*queued), size, None))
+            return messages, dict(link.execute("SELECT name, value FROM facts"))
 
     def payload(self, key: str) -> bytes | None:
         with self._opened() as link:
@@ -79,7 +81,7 @@ class Database:
     def write(self, changes: Changes) -> None:
         with self._opened() as link:
             # A removal that a power cut undoes costs only a repeat, which is not worth a flush of an SD card.
-            link.execute(f"PRAGMA synchronous = {'FULL' if changes.added or changes.facts else 'NORMAL'}")
+            link.execute(f"PRAGMA synchronous = {'FULL' if changes.added or changes.metadata else 'NORMAL'}")
             with link:
                 link.executemany("DELETE FROM letters WHERE key = ?", [(key,) for key in changes.removed])
                 link.executemany(
@@ -89,9 +91,9 @@ class Database:
                         for it, payload in changes.added
                     ],
                 )
-                link.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", changes.facts.items())
+                link.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", changes.metadata.items())
                 if changes.privacy is not None:
-                    _erase_views(link, changes.privacy)
+                    _erase_scenes(link, changes.privacy)
             if changes.privacy is not None:
                 link.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
@@ -144,8 +146,13 @@ def _checked(row: tuple[Any, ...]) -> tuple[Any, ...]:
     return row
 
 
-def _erase_views(link: sqlite3.Connection, privacy: Mapping[str, str]) -> None:
-    link.create_function("without_mask", 1, without_mask)
+def _without_mask(payload: bytes) -> bytes:
+    """Nothing is left of a damaged event, since its mask cannot be told from the rest."""
+    return without_mask(event).to_json().encode() if (event := parse_event(payload)) else b""
+
+
+def _erase_scenes(link: sqlite3.Connection, privacy: Mapping[str, str]) -> None:
+    link.create_function("without_mask", 1, _without_mask)
     for camera, stored in link.execute("SELECT DISTINCT camera, privacy FROM letters").fetchall():
         if stored != (current := privacy.get(camera, "")):
             which = "camera = ? AND privacy = ?"

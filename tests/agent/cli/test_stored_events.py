@@ -1,15 +1,17 @@
 import json
+from functools import partial
 
 import numpy as np
 import pytest
 
-from agent.config import DetectionSettings
+from agent.config import DetectionSettings, Settings
 from agent.pipeline import Pipeline
 from agent.sources import Frame
 from agent.state.events.folder import wait_for_stores
 from agent.state.events.recorder import Recorder
 from agent.state.events.store import open_store
 from agent.state.events.stored_event import StoredEvent
+from agent.state.privacy import purge_files
 from algorithms.synthetic import Scene, Walker
 from tests.agent.recordings import cut
 
@@ -27,10 +29,10 @@ def record(tmp_path, frames):
     def run(**detection):
         settings = DetectionSettings(**{"store_mb": 100, "off_delay": 1} | detection)
         pipeline, events = Pipeline(settings, "door"), []
-        recorder = Recorder(pipeline, open_store(tmp_path, "door", settings))
+        recorder = Recorder(pipeline, partial(open_store, tmp_path, "door"))
         for frame in frames:
             observation = pipeline.process(frame)
-            recorder.observation(observation)
+            recorder.write(observation)
             events += [json.loads(event.to_json()) for event in observation.events]
         recorder.close()
         wait_for_stores(60, for_blanking=True)
@@ -80,7 +82,7 @@ def test_a_store_that_is_too_small_or_unusable_says_so_once_and_detection_goes_o
 
 def test_a_new_privacy_region_is_blanked_even_with_the_store_off_and_the_event_replays(stillwatch, record, tmp_path):
     events, clips = record()
-    open_store(tmp_path, "door", DetectionSettings(privacy=CORNER))
+    purge_files(tmp_path, Settings.model_validate({"cameras": {"door": {"source": "a", "privacy": CORNER}}}))
     wait_for_stores(60, for_blanking=True)
     for number, clip in enumerate(clips, 1):
         with np.load(clip) as archive:

@@ -8,9 +8,9 @@ import pytest
 
 from agent.config import Settings
 from agent.daemon import worker
-from agent.state import background_writer
-from agent.state.directory import lock_state_directory
+from agent.state import disk
 from agent.state.locations import LastRun, claim_state_dir
+from agent.state.lock import lock_state_directory
 
 CORNER = [[0, 0], [0.2, 0], [0, 0.2]]
 GATE = threading.Event()
@@ -60,7 +60,7 @@ def test_a_camera_that_hangs_or_fails_says_so_and_a_reload_starts_it_again(site,
 
 
 def test_a_write_that_hangs_is_a_problem_and_stops_nothing(site, room, monkeypatch):
-    monkeypatch.setattr(background_writer, "HUNG_SECONDS", 0.2)
+    monkeypatch.setattr(disk, "HUNG_SECONDS", 0.2)
     with site.running({"door": {"source": room().source}}):
         site.await_causes()
         os.mkfifo(site.state_dir / ".commands.json.part")  # Opening it waits for a reader.

@@ -18,7 +18,6 @@ from agent.daemon.notify import Notifier
 from agent.daemon.supervisor import Supervisor
 from agent.errors import UserError
 from agent.mqtt.publisher import Publisher
-from agent.mqtt.topics import DeviceTopics
 from agent.state.locations import default_state_dir
 from tests.agent.recordings import write_images
 
@@ -113,37 +112,36 @@ def test_a_reload_takes_good_settings_and_keeps_the_old_ones_for_bad(service, sy
 
 
 def idle_worker(**fields):
-    camera = SimpleNamespace(stop=threading.Event())
     usual = {
         "has_ended": False,
         "failure": None,
-        "abandoned_reads": 0,
+        "stopping": threading.Event(),
         "stalled_for": lambda: 0,
         "problems": lambda: None,
     }
-    return SimpleNamespace(camera=camera, **usual | fields)
+    return SimpleNamespace(input=SimpleNamespace(**{"abandoned_reads": 0} | fields), **usual)
 
 
 def test_reads_that_hang_for_good_end_the_daemon():
     worker = idle_worker(abandoned_reads=7)
-    supervisor = Supervisor({"door": worker}, Notifier(), SimpleNamespace(is_alive=True), lambda: None)
+    supervisor = Supervisor({"door": worker}, Notifier(), SimpleNamespace(is_alive=True), None)
     assert supervisor.look()
-    worker.abandoned_reads += 1
+    worker.input.abandoned_reads += 1
     with pytest.raises(UserError, match="door"):
         supervisor.look()
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
-@pytest.mark.parametrize("part", ["dispatcher.Dispatcher._await_job", "publisher.Publisher._stay_connected"])
+@pytest.mark.parametrize("part", ["publisher.Publisher._await_job", "session.Session._stay_connected"])
 def test_a_dead_thread_of_the_publisher_ends_the_daemon(address, monkeypatch, wait_until, part):
     monkeypatch.setattr("agent.mqtt.publisher.FLUSH_SECONDS", 0.1)
-    with Publisher(address, DeviceTopics("stillwatch", "test")) as publisher:
-        assert Supervisor({"door": idle_worker()}, Notifier(), publisher, lambda: None).look()
+    with Publisher(address, "stillwatch/test") as publisher:
+        assert Supervisor({"door": idle_worker()}, Notifier(), publisher, None).look()
     monkeypatch.setattr(f"agent.mqtt.{part}", lambda *_: 1 / 0)
-    with Publisher(address, DeviceTopics("stillwatch", "test")) as publisher:
+    with Publisher(address, "stillwatch/test") as publisher:
         wait_until(lambda: not publisher.is_alive)
         with pytest.raises(UserError, match="publisher"):
-            Supervisor({"door": idle_worker()}, Notifier(), publisher, lambda: None).look()
+            Supervisor({"door": idle_worker()}, Notifier(), publisher, None).look()
 
 
 def test_a_reload_during_the_imports_does_not_kill_the_daemon(service, systemd, wait_until):

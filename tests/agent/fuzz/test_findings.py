@@ -14,7 +14,6 @@ from agent.config.settings import MAX_CAMERAS
 from agent.daemon.detectors import ready_detectors
 from agent.errors import UserError
 from agent.mqtt.states import RetainedStates
-from agent.mqtt.topics import CameraTopics, Delivery, DeviceTopics, Layout
 from agent.offline.batch.methods import Method
 from agent.pipeline import Pipeline
 from agent.pipeline.models import build_model
@@ -23,10 +22,10 @@ from agent.sources.spec import open_source
 from agent.state.checkpoints import restore_state
 from agent.state.events.stored_event import StoredEvent
 from agent.state.outbox.outbox import Outbox
+from agent.topic import Delivery
 from algorithms.background import ModelError
 from tests.agent.fuzz.strategies import PASSWORD, packed
-
-DOOR = CameraTopics(DeviceTopics("stillwatch", "pi"), "door")
+from tests.agent.topics import DEVICE, DOOR
 
 
 def cameras(count):
@@ -147,7 +146,7 @@ def test_a_stored_event_with_a_damaged_frame(tmp_path, frame):
 @pytest.mark.parametrize("privacy", [{}, {"door": "new"}])
 def test_a_damaged_value_in_the_outbox_holds_nothing_up(tmp_path, event, damage, sent, is_set_aside, privacy):
     with closing(Outbox(tmp_path, 10**6, {})) as outbox:
-        RetainedStates(outbox).lay_out(Layout({DOOR.motion: "OFF"}, {}), DeviceTopics("stillwatch", "pi"))
+        RetainedStates(outbox).keep_only([DOOR.motion.under(DEVICE)])
         for name in "ab":
             outbox.put(DOOR.event, event("tamper", name))
     with closing(sqlite3.connect(tmp_path / "outbox.sqlite")) as link, link:
@@ -155,8 +154,8 @@ def test_a_damaged_value_in_the_outbox_holds_nothing_up(tmp_path, event, damage,
     with closing(Outbox(tmp_path, 10**6, privacy)) as outbox:
         RetainedStates(outbox)
         payloads = []
-        while letter := outbox.first(Delivery.EVENT):
-            payloads.append(outbox.read(letter))
-            outbox.remove(letter)
-    assert [json.loads(payload)["id"] for payload in payloads if payload] == sent
+        while message := outbox.first(Delivery.EVENT):
+            payloads.append(outbox.read(message))
+            outbox.remove(message)
+    assert [payload.id for payload in payloads if payload] == sent
     assert (tmp_path / "outbox.damaged").exists() == is_set_aside

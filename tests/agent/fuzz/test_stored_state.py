@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 from agent.config import CameraSettings, DetectionSettings, MqttSettings
 from agent.errors import UserError
 from agent.mqtt.states import RetainedStates
-from agent.mqtt.topics import CameraTopics, Delivery, DeviceTopics, Layout
 from agent.pipeline import Pipeline
 from agent.sources import Frame
 from agent.state.archives import DAMAGE
 from agent.state.checkpoints import Checkpoints
+from agent.state.disk import FileWriter
 from agent.state.events.stored_event import StoredEvent, frame_entry
 from agent.state.outbox.clock import Moment
 from agent.state.outbox.database import StorageError
@@ -26,15 +26,16 @@ from agent.state.outbox.outbox import Outbox
 from agent.state.outbox.queued import as_sent
 from agent.state.overrides import Overrides
 from agent.state.parts_model import load_detector, save_detector
+from agent.topic import Delivery
 from algorithms.background import MODEL_NAMES, ModelError, create
 from algorithms.parts import train
 from algorithms.synthetic.poses import FIGURE_PARTS, stick_figures
 from tests.agent.fuzz.strategies import altered_arrays, altered_json, damaged_archives, packed, spliced
+from tests.agent.topics import DEVICE, DOOR, make_event
 
 SIZE = (48, 32)
 NOISE = np.random.default_rng(0).integers(0, 256, (3, 32, 48, 3), np.uint8)
 FRAMES = [Frame(image, index / 5, index, SIZE) for index, image in enumerate(NOISE)]
-DOOR = CameraTopics(DeviceTopics("stillwatch", "pi"), "door")
 COMMANDS = {
     "detection": {"value": False, "file": True},
     "sensitivity": {"value": 0.7, "file": 0.5},
@@ -59,11 +60,13 @@ def model_state(name):
 @cache
 def checkpoint():
     with TemporaryDirectory() as folder:
-        pipeline, checkpoints = Pipeline(DetectionSettings()), Checkpoints(Path(folder), "door", DetectionSettings())
-        checkpoints.restore(pipeline, FRAMES[0])
+        pipeline, writer = Pipeline(DetectionSettings()), FileWriter()
+        checkpoints = Checkpoints(Path(folder), "door", pipeline, writer)
+        checkpoints.restore(FRAMES[0])
         watch(pipeline)
-        checkpoints.save(pipeline)
-        (path,) = Path(folder).iterdir()
+        checkpoints.save()
+        writer.flush()
+        (path,) = Path(folder).glob("*/*")
         with np.load(path) as entries:
             return path.name, dict(entries)
 
@@ -97,9 +100,9 @@ def parts_model():
 def outbox_file():
     with TemporaryDirectory() as folder:
         outbox = Outbox(Path(folder), 10**6, {"door": "before"})
-        outbox.put(DOOR.event, b'{"event_type":"start","id":"a","seq":0,"time":"2027-01-02T10:15:04.120Z"}')
+        outbox.put(DOOR.event, make_event("start", time="2027-01-02T10:15:04.120Z"))
         outbox.put(DOOR.snapshot, b"picture")
-        RetainedStates(outbox).lay_out(Layout({DOOR.motion: "OFF"}, {}), DeviceTopics("stillwatch", "pi"))
+        RetainedStates(outbox).keep_only([DOOR.motion.under(DEVICE)])
         outbox.close()
         return Path(folder, "outbox.sqlite").read_bytes()
 
@@ -116,9 +119,10 @@ def test_no_state_of_a_model_crashes_a_kernel(named_state):
 @given(st.deferred(lambda: damaged_archives(checkpoint()[1])))
 def test_any_checkpoint(content):
     with TemporaryDirectory() as folder:
-        Path(folder, checkpoint()[0]).write_bytes(content)
+        Path(folder, "checkpoints").mkdir()
+        Path(folder, "checkpoints", checkpoint()[0]).write_bytes(content)
         pipeline = Pipeline(DetectionSettings())
-        Checkpoints(Path(folder), "door", DetectionSettings()).restore(pipeline, FRAMES[0])
+        Checkpoints(Path(folder), "door", pipeline, FileWriter()).restore(FRAMES[0])
         watch(pipeline)
 
 
@@ -165,14 +169,14 @@ def test_any_outbox(damage, privacy):
             with closing(sqlite3.connect(path)) as link, link:
                 link.execute("UPDATE {} = {}".format(*damage))
         with closing(Outbox(Path(folder), 10**6, {"door": privacy})) as outbox:
-            RetainedStates(outbox).lay_out(Layout({}, {}), DeviceTopics("stillwatch", "pi"))
-            outbox.put(DOOR.event, b'{"event_type":"tamper","id":"new"}')
+            RetainedStates(outbox).keep_only([])
+            outbox.put(DOOR.event, make_event("tamper", "new"))
             sent = []
-            while letter := outbox.first(Delivery.EVENT):
-                assert letter.topic.name
-                assert "#" not in letter.topic.name
+            while message := outbox.first(Delivery.EVENT):
+                assert message.topic.name
+                assert "#" not in message.topic.name
                 with suppress(StorageError):
-                    if payload := outbox.read(letter):
-                        sent.append(json.loads(as_sent(payload, letter.queued, Moment.now(), 10**6)))
-                outbox.remove(letter)
+                    if payload := outbox.read(message):
+                        sent.append(json.loads(as_sent(payload, message.queued, Moment.now(), 10**6)))
+                outbox.remove(message)
     assert sent[-1]["id"] == "new"

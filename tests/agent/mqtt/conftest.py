@@ -1,12 +1,12 @@
 import pytest
 
-from agent.mqtt import dispatcher, publisher
+from agent.mqtt import publisher, session
 
 
 @pytest.fixture(autouse=True)
 def _quick_retries(monkeypatch):
-    monkeypatch.setattr(publisher, "MIN_RETRY_SECONDS", 0.05)
-    monkeypatch.setattr(dispatcher, "RETRY_SECONDS", 0.1)
+    monkeypatch.setattr(session, "MIN_RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(publisher, "RETRY_SECONDS", 0.1)
 
 
 @pytest.fixture

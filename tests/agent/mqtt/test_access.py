@@ -13,11 +13,9 @@ from agent.errors import UserError
 from agent.mqtt.login import Login
 from agent.mqtt.probe import probe_broker
 from agent.mqtt.publisher import Publisher
-from agent.mqtt.topics import CameraTopics, DeviceTopics
+from tests.agent.topics import DEVICE, DOOR, YARD, stored_publisher
 
 EXAMPLE = Path(__file__).parents[3] / "deploy/mosquitto"
-DEVICE = DeviceTopics("stillwatch", "pi")
-DOOR, YARD = CameraTopics(DEVICE, "door"), CameraTopics(DEVICE, "yard")
 
 
 @pytest.fixture
@@ -85,7 +83,7 @@ def test_a_client_certificate_stands_in_for_the_password(example, mosquitto, eve
         publisher.publish(DOOR.event, event("tamper"))
         publisher.publish(DOOR.snapshot, bytes(300_000))
         wait_until(lambda: publisher.backlog == 0)
-    assert publisher.dropped == 0
+    assert publisher.outbox.dropped == 0
 
 
 def test_a_renewed_certificate_is_used_and_an_unchanged_one_keeps_the_link(example, mosquitto, tmp_path, wait_until):
@@ -109,7 +107,7 @@ def test_a_rename_clears_the_old_name_though_the_new_login_may_not(mosquitto, pa
     with Publisher(replace(address, username="pi", password="hunter2"), DEVICE) as publisher:
         viewer.wait_for("pi/available")
         porch = replace(address, username="porch", password="new")
-        publisher.reconfigure(porch, DeviceTopics("stillwatch", "porch"), MqttSettings())
+        publisher.reconfigure(porch, "stillwatch/porch", MqttSettings())
         viewer.wait_for("porch/available")
     assert viewer.payloads("pi/available") == [b"online", b""]
 
@@ -142,7 +140,7 @@ def test_events_that_an_acl_refuses_wait_and_hold_up_no_others(mosquitto, subscr
     acl = tmp_path / "acl"
     acl.write_text("topic read #\ntopic write stillwatch/pi/+\ntopic write stillwatch/pi/yard/#\n")
     subscriber = subscribe(mosquitto.start(f"allow_anonymous true\nacl_file {acl}"))
-    with Publisher(mosquitto.address, DEVICE, state_dir=tmp_path) as publisher:
+    with stored_publisher(mosquitto.address, DEVICE, tmp_path) as publisher:
         for seq, kind in enumerate(["start", *["update"] * 3, "end"]):
             publisher.publish(DOOR.event, event(kind, seq=seq))
         publisher.publish(YARD.event, event("tamper", "b"))

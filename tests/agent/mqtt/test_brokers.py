@@ -9,14 +9,12 @@ from agent.config import MqttSettings, Settings
 from agent.dashboard import broker_client
 from agent.dashboard.fleet import Fleet
 from agent.errors import UserError
-from agent.mqtt import probe, publisher
+from agent.mqtt import probe, session
 from agent.mqtt.connection import Connection
 from agent.mqtt.login import Login
 from agent.mqtt.publisher import Publisher
-from agent.mqtt.topics import CameraTopics, DeviceTopics
+from tests.agent.topics import DEVICE, DOOR
 
-DEVICE = DeviceTopics("stillwatch", "pi")
-DOOR = CameraTopics(DEVICE, "door")
 FORGETFUL = "allow_anonymous true\nretain_available false"
 
 
@@ -75,7 +73,7 @@ def test_a_refusal_that_mqtt_3_hides_is_noticed(mosquitto, old_protocol, wait_un
     acl = tmp_path / "acl"
     acl.write_text("topic read #\ntopic write stillwatch/other/#\n")
     address = mosquitto.start(f"allow_anonymous true\nacl_file {acl}")
-    for module in (probe, publisher):
+    for module in (probe, session):
         monkeypatch.setattr(module, "ECHO_SECONDS", 0.2)
     with pytest.raises(UserError, match="ACL should allow stillwatch/pi/#"):
         check(address)

@@ -1,5 +1,6 @@
 import json
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -9,14 +10,12 @@ from paho.mqtt.publish import multiple
 from agent.config import DetectionSettings, revise
 from agent.config.shapes import MAX_POINTS, MAX_SHAPES
 from agent.errors import UserError
-from agent.mqtt import dispatcher
+from agent.mqtt import publisher as sending
 from agent.mqtt.commands import RateLimit, parse_command
 from agent.mqtt.publisher import Publisher
-from agent.mqtt.topics import CameraTopics, DeviceTopics
-from agent.report.requests import PictureRequests
+from agent.report import requests as module
+from tests.agent.topics import DEVICE, DOOR
 
-DEVICE = DeviceTopics("stillwatch", "pi")
-DOOR = CameraTopics(DEVICE, "door")
 ANY_JSON = st.recursive(
     st.none() | st.booleans() | st.floats() | st.integers() | st.text(),
     lambda inner: st.lists(inner) | st.dictionaries(st.text("a/"), inner),
@@ -47,46 +46,49 @@ def test_a_rate_limit_allows_a_burst_and_then_its_rate():
 
 
 @pytest.mark.parametrize(("renewals", "lapse"), [([0], 15), ([0, 100], 25)])
-def test_a_preview_lapses_unless_it_is_renewed(bright_pipeline, film, renewals, lapse):
+def test_a_preview_lapses_unless_it_is_renewed(bright_pipeline, film, monkeypatch, renewals, lapse):
     pipeline, sent = bright_pipeline(), []
-    requests = PictureRequests(lambda *_: sent.append(frame.t), DOOR, home_assistant=False, clock=lambda: frame.t)
+    monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: frame.t))
+    requests = module.RequestedPictures(SimpleNamespace(publish=lambda *_: sent.append(frame.t)), "door", pipeline)
     for frame in film("." * 300):
         if frame.index in renewals:
             requests.preview(is_wanted=True)
-        requests.observation(pipeline.process(frame))
+        requests.write(pipeline.process(frame))
     assert sent == [half / 2 for half in range(2 * lapse)]
 
 
 def test_an_alarm_that_had_to_wait_is_never_sent(mosquitto, subscribe, monkeypatch):
     subscriber = subscribe(mosquitto.start())
     publisher = Publisher(mosquitto.address, DEVICE)
-    monkeypatch.setattr(dispatcher, "FLEETING_SECONDS", 0)
-    publisher.publish(DOOR.ha_event, "old")
-    monkeypatch.setattr(dispatcher, "FLEETING_SECONDS", 600)
-    publisher.publish(DOOR.ha_event, "new")
+    monkeypatch.setattr(sending, "EXPIRY_SECONDS", 0)
+    publisher.publish(DOOR.ha_alarm, "old")
+    monkeypatch.setattr(sending, "EXPIRY_SECONDS", 600)
+    publisher.publish(DOOR.ha_alarm, "new")
     with publisher:
         assert subscriber.wait_for("ha/alarm") == [b"new"]
 
 
 def test_the_broker_is_told_to_withhold_a_huge_command(mosquitto, wait_until):
     publisher, sizes = Publisher(mosquitto.start(), DEVICE), []
-    publisher.subscribe(DOOR.command("zones"), lambda message: sizes.append(len(message.payload)))
+    publisher.session.subscribe(f"{DEVICE}/door/zones/set", lambda message: sizes.append(len(message.payload)))
     with publisher:
         wait_until(lambda: not publisher.backlog)
         multiple(
-            [(DOOR.command("zones"), b" " * size, 1) for size in (3_000_000, 5)], "127.0.0.1", mosquitto.address.port
+            [(f"{DEVICE}/door/zones/set", b" " * size, 1) for size in (3_000_000, 5)],
+            "127.0.0.1",
+            mosquitto.address.port,
         )
         wait_until(lambda: sizes)
     assert sizes == [5]
 
 
 def test_answers_to_bad_commands_neither_push_out_nor_delay_an_alarm(mosquitto, subscribe, monkeypatch):
-    monkeypatch.setattr(dispatcher, "FLEETING_SECONDS", 600)
+    monkeypatch.setattr(sending, "EXPIRY_SECONDS", 600)
     subscriber = subscribe(mosquitto.start())
     publisher = Publisher(mosquitto.address, DEVICE)
     for alarm in ("start", "end"):
-        publisher.publish(DOOR.ha_event, alarm)
-        for _ in range(2 * dispatcher.MAX_FLEETING):
+        publisher.publish(DOOR.ha_alarm, alarm)
+        for _ in range(2 * sending.MAX_EXPIRING):
             publisher.publish(DOOR.error, "refused")
     with publisher:
         subscriber.wait_for("error")

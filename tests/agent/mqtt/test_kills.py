@@ -3,23 +3,26 @@ import sys
 from benchmarks.kills import audit, kill_repeatedly, kill_the_daemon
 
 BUSY_AGENT = """
-import itertools, json, pathlib, signal, sys, time, uuid
+import pathlib, signal, sys, time, uuid
 from agent.config.broker import BrokerAddress
+from agent.messages import Event
 from agent.mqtt.publisher import Publisher
-from agent.mqtt.topics import CameraTopics, DeviceTopics
+from agent.state.outbox import Outbox
+from agent.topic import Delivery, Topic
 
 stopped = []
 signal.signal(signal.SIGTERM, lambda *_: stopped.append(True))
-device = DeviceTopics("stillwatch", "kills")
-door = CameraTopics(device, "door")
-with Publisher(BrokerAddress.parse(sys.argv[1]), device, state_dir=pathlib.Path("state")) as publisher:
-    publisher.publish(door.motion, "ON")
+motion, event = Topic("door/motion", Delivery.STATE), Topic("door/event", Delivery.EVENT, camera="door")
+frame = dict(camera="door", time=None, t=0, frame=0, size=(1, 1), zones=(), objects=(), mask=None, duration=0)
+outbox = Outbox(pathlib.Path("state"), 10**7)
+with Publisher(BrokerAddress.parse(sys.argv[1]), "stillwatch/kills", outbox=outbox) as publisher:
+    publisher.publish(motion, "ON")
     while not stopped:
         name = uuid.uuid4().hex
         for seq, kind in enumerate(["start", "update", "update", "end"]):
-            publisher.publish(door.event, json.dumps({"event_type": kind, "id": name, "seq": seq}))
+            publisher.publish(event, Event(event_type=kind, id=name, seq=seq, **frame))
             time.sleep(0.01 * (kind != "end"))
-    publisher.publish(door.motion, "OFF")
+    publisher.publish(motion, "OFF")
 """
 
 

@@ -5,21 +5,18 @@ from pathlib import Path
 
 import pytest
 
-from agent.config import DetectionSettings, MqttSettings
+from agent.config import MqttSettings
 from agent.errors import UserError
 from agent.mqtt import connection, link
 from agent.mqtt.embedded import embedded_broker
 from agent.mqtt.publisher import Publisher
-from agent.mqtt.topics import CameraTopics, DeviceTopics
-from agent.report.layout import layout_of
-
-DEVICE = DeviceTopics("stillwatch", "pi")
-DOOR = CameraTopics(DEVICE, "door")
+from agent.report.states import ZONE
+from tests.agent.topics import DEVICE, DOOR, YARD, stored_publisher
 
 
 def test_events_arrive_in_order_and_offline_comes_last(broker, subscribe, event, tmp_path):
     subscriber = subscribe(broker)
-    with Publisher(broker, DEVICE, state_dir=tmp_path) as publisher:
+    with stored_publisher(broker, DEVICE, tmp_path) as publisher:
         for seq in range(12):
             publisher.publish(DOOR.event, event("update", seq=seq, bulk=seq % 3 * 9000))
     assert subscriber.wait_for("available", b"offline") == [b"online", b"offline"]
@@ -47,8 +44,8 @@ def test_states_go_first_and_only_events_and_pictures_pile_up(mosquitto, subscri
 
 
 def on_each_connection(publisher, callback):
-    greet = publisher._greet
-    publisher._greet = lambda link: (greet(link), callback())
+    greet = publisher.session._greet
+    publisher.session._greet = lambda link: (greet(link), callback())
 
 
 def test_a_killed_broker_gets_the_current_states_and_the_missed_events(mosquitto, subscribe, wait_until, event):
@@ -113,30 +110,39 @@ def test_reconnecting_leaks_no_thread_or_descriptor(mosquitto, wait_until):
 def test_what_an_absent_broker_missed_waits_for_the_next_start(
     mosquitto, subscribe, impatient, wait_until, event, tmp_path, caplog
 ):
-    with Publisher(mosquitto.address, DEVICE, state_dir=tmp_path) as publisher:
+    with stored_publisher(mosquitto.address, DEVICE, tmp_path) as publisher:
         publisher.publish(DOOR.event, event("tamper"))
         publisher.publish(DOOR.snapshot, b"picture")
         wait_until(lambda: "Connection refused" in caplog.text)
     assert "2 messages have not reached" in caplog.text
     subscriber = subscribe(mosquitto.start())
-    with Publisher(mosquitto.address, DEVICE, state_dir=tmp_path):
+    with stored_publisher(mosquitto.address, DEVICE, tmp_path):
         assert (subscriber.wait_for("snapshot"), len(subscriber.events())) == ([b"picture"], 1)
 
 
 def test_states_of_removed_cameras_zones_and_lines_are_cleared(mosquitto, subscribe, tmp_path):
-    camera = DetectionSettings(zones={"path": [[0, 0], [1, 0], [1, 1]]}, lines={"gate": [[0, 0], [1, 1]]})
-    address, before = mosquitto.start(), layout_of(DEVICE, {"door": camera, "yard": camera})
-    with Publisher(address, DEVICE, None, tmp_path, before) as publisher:
-        for topic in before.states:
-            publisher.publish(topic, "ON")
-    with Publisher(address, DEVICE, None, tmp_path, layout_of(DEVICE, {"door": DetectionSettings()})):
+    address, staying = mosquitto.start(), {DOOR.motion: "OFF", DOOR.tamper: "OFF"}
+    with stored_publisher(
+        address, DEVICE, tmp_path, dict.fromkeys([*staying, YARD.motion, ZONE.of("door", "a")], "ON")
+    ):
+        pass
+    with stored_publisher(address, DEVICE, tmp_path, staying):
         pass
     late = subscribe(address)
-    with Publisher(address, DeviceTopics("stillwatch", "marker")):
+    with Publisher(address, "stillwatch/marker"):
         late.wait_for("marker/available")
     kept = {each.topic[14:] for each in late.messages if each.retain}
-    assert kept == {"available", "outbox", "door/status", "door/problem", "door/motion", "door/tamper"}
+    assert kept == {"available", "outbox", "door/motion", "door/tamper"}
     assert late.payloads("motion") == [b"OFF"]
+
+
+def test_a_waiting_mask_is_discarded_only_if_its_cameras_privacy_regions_change(mosquitto, subscribe):
+    subscriber, publisher = subscribe(mosquitto.start()), Publisher(mosquitto.address, DEVICE)
+    publisher.publish(DOOR.mask, b"neighbour")
+    publisher.publish(YARD.mask, b"lawn")
+    publisher.outbox.set_privacy({"door": "new"})
+    with publisher:
+        assert subscriber.wait_for("mask") == [b"lawn"]
 
 
 @pytest.mark.parametrize(
@@ -166,7 +172,7 @@ def test_two_agents_under_one_name_both_say_so_and_the_last_stays_online(broker,
 def test_a_handler_that_fails_still_gets_the_next_message(broker, wait_until):
     heard = []
     publisher = Publisher(broker, DEVICE)
-    publisher.subscribe("stillwatch/pi/+/motion", lambda message: heard.append(bytes(message.payload)) or 1 / 0)
+    publisher.session.subscribe("stillwatch/pi/+/motion", lambda message: heard.append(bytes(message.payload)) or 1 / 0)
     with publisher:
         for payload in (b"ON", b"OFF"):
             publisher.publish(DOOR.motion, payload)

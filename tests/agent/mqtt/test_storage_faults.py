@@ -7,26 +7,22 @@ import threading
 
 import pytest
 
-from agent.mqtt.publisher import Publisher
-from agent.mqtt.topics import CameraTopics, DeviceTopics
-from agent.state.outbox import disk, outbox
+from agent.state.outbox import outbox
 from agent.state.outbox.database import Database
+from tests.agent.topics import DEVICE, DOOR, stored_publisher
 
-DEVICE = DeviceTopics("stillwatch", "pi")
-DOOR = CameraTopics(DEVICE, "door")
 AGENT = """
 import pathlib, sys
-from agent.mqtt import dispatcher
 from agent.config.broker import BrokerAddress
-from agent.mqtt.publisher import Publisher
-from agent.mqtt.topics import CameraTopics, DeviceTopics
-from agent.state.directory import lock_state_directory
+from agent.mqtt import publisher
+from agent.state.lock import lock_state_directory
+from tests.agent.topics import DEVICE, DOOR, make_event, stored_publisher
 
-dispatcher.RETRY_SECONDS = 0.1
-device, folder = DeviceTopics("stillwatch", "pi"), pathlib.Path(sys.argv[2])
-with lock_state_directory(folder), Publisher(BrokerAddress.parse(sys.argv[1]), device, None, folder) as publisher:
+publisher.RETRY_SECONDS = 0.1
+folder = pathlib.Path(sys.argv[2])
+with lock_state_directory(folder), stored_publisher(BrokerAddress.parse(sys.argv[1]), DEVICE, folder) as sender:
     for line in sys.stdin:
-        publisher.publish(CameraTopics(device, "door").event, line)
+        sender.publish(DOOR.event, make_event(line.strip()))
 """
 # Root may write anywhere, unless it gives up the capability to.
 WITHOUT_PRIVILEGE = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
@@ -54,7 +50,7 @@ def test_events_flow_while_the_disk_fails_and_are_stored_once_it_mends(
         try:
             subscriber.wait_for("available")
             fault(process, folder, is_broken=True)
-            process.stdin.write(event("start") + b"\n")
+            process.stdin.write(b"start\n")
             subscriber.wait_for("event")
             wait_until(lambda: storage() == "memory")
             fault(process, folder, is_broken=False)
@@ -62,7 +58,7 @@ def test_events_flow_while_the_disk_fails_and_are_stored_once_it_mends(
         finally:
             process.kill()
         assert process.stderr.read().count(b"Messages wait in memory") == 1
-    with Publisher(mosquitto.address, DEVICE, state_dir=folder):
+    with stored_publisher(mosquitto.address, DEVICE, folder):
         subscriber.wait_for("event", count=2)
     assert [each.get("reason") for each in subscriber.events()] == [None, "crash"]
 
@@ -71,7 +67,7 @@ def test_masks_and_states_never_touch_the_disk(mosquitto, wait_until, tmp_path):
     def files():
         return {path: path.read_bytes() for path in tmp_path.glob("outbox*")}
 
-    with Publisher(mosquitto.start(), DEVICE, state_dir=tmp_path) as publisher:
+    with stored_publisher(mosquitto.start(), DEVICE, tmp_path) as publisher:
         wait_until(lambda: not publisher.backlog and b"retained" in b"".join(files().values()))
         before = files()
         for number in range(200):
@@ -84,7 +80,7 @@ def test_masks_and_states_never_touch_the_disk(mosquitto, wait_until, tmp_path):
 @pytest.fixture
 def hang(monkeypatch):
     """Makes a method of the database wait until the event that it gives is set."""
-    monkeypatch.setattr(disk, "HANG_SECONDS", 0.3)
+    monkeypatch.setattr(outbox, "HUNG_SECONDS", 0.3)
     answers = threading.Event()
 
     def begin(name):
@@ -100,18 +96,18 @@ def test_events_pass_a_hung_write_and_are_not_repeated_once_it_ends(
     mosquitto, subscribe, wait_until, event, tmp_path, hang
 ):
     subscriber = subscribe(mosquitto.start())
-    with Publisher(mosquitto.address, DEVICE, state_dir=tmp_path) as publisher:
+    with stored_publisher(mosquitto.address, DEVICE, tmp_path) as publisher:
         answers = hang("write")
         publisher.publish(DOOR.event, event("start"))
         publisher.publish(DOOR.snapshot, b"picture")
         subscriber.wait_for("snapshot")
         publisher.publish(DOOR.event, event("end", seq=1))
         subscriber.wait_for("event", count=2)
-        assert publisher.storage_problem == "the disk does not answer"
+        assert publisher.outbox.problem == "the disk does not answer"
         assert b"memory" in subscriber.payloads("outbox")[-1]
         answers.set()
-        wait_until(lambda: b"disk" in subscriber.payloads("outbox")[-1] and not publisher.storage_problem)
-    with Publisher(mosquitto.address, DEVICE, state_dir=tmp_path) as publisher:
+        wait_until(lambda: b"disk" in subscriber.payloads("outbox")[-1] and not publisher.outbox.problem)
+    with stored_publisher(mosquitto.address, DEVICE, tmp_path) as publisher:
         publisher.publish(DOOR.event, event("tamper", "last"))
         subscriber.wait_for("event", count=3)
     assert [each["event_type"] for each in subscriber.events()] == ["start", "end", "tamper"]
@@ -126,7 +122,7 @@ def test_no_hang_holds_up_new_events_or_the_exit(mosquitto, subscribe, event, tm
     earlier.close()
     subscriber = subscribe(mosquitto.start())
     hang(stuck)
-    with Publisher(mosquitto.address, DEVICE, state_dir=tmp_path) as publisher:
+    with stored_publisher(mosquitto.address, DEVICE, tmp_path) as publisher:
         publisher.publish(DOOR.event, event("tamper", "new"))
         subscriber.wait_for("event", count=2 if stuck == "close" else 1)
     subscriber.wait_for("available", b"offline")

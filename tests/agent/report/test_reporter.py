@@ -1,29 +1,37 @@
 import io
 import json
 from collections import defaultdict
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from agent.config import MqttSettings
-from agent.mqtt.topics import CameraTopics, DeviceTopics
-from agent.report.reporter import CameraReporter
+from agent.messages import Record
+from agent.report import REPORTERS
 
 
 @pytest.fixture
 def report(bright_pipeline):
     def play(frames, **settings):
         sent = defaultdict(list)
-        topics = CameraTopics(DeviceTopics("stillwatch", "pi"), "door")
-        reporter = CameraReporter(
-            lambda topic, body: sent[topic.name.split("/")[-1]].append(body), topics, MqttSettings(home_assistant=False)
-        )
+
+        def publish(topic, content):
+            payloads = sent[topic.name.split("/")[-1]]
+            if not (topic.retained and payloads[-1:] == [content]):  # As the publisher does.
+                payloads.append(content.to_json() if isinstance(content, Record) else content)
+
+        publisher = SimpleNamespace(publish=publish, settings=MqttSettings(home_assistant=False))
         pipeline = bright_pipeline(min_duration=0, off_delay=1, **settings)
+        reporters = [each(publisher, "door", pipeline) for each in REPORTERS]
         for frame in frames:
-            reporter.observation(pipeline.process(frame))
-        reporter.events(pipeline.finish("shutdown"))
-        reporter.states(pipeline.states)
+            observation = pipeline.process(frame)
+            for reporter in reporters:
+                reporter.write(observation)
+        events = pipeline.finish("shutdown")
+        for reporter in reporters:
+            reporter.interrupt(events)
         return sent
 
     return play

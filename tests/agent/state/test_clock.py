@@ -4,13 +4,11 @@ from datetime import datetime
 
 import pytest
 
-from agent.mqtt.publisher import Publisher
-from agent.mqtt.topics import CameraTopics, DeviceTopics
 from agent.state.outbox import clock
 from agent.state.outbox.clock import Moment
 from agent.state.outbox.queued import as_sent
+from tests.agent.topics import DEVICE, DOOR, stored_publisher
 
-DEVICE = DeviceTopics("stillwatch", "pi")
 STAMP = "2026-01-01T00:00:00.000Z"
 
 
@@ -27,9 +25,9 @@ STAMP = "2026-01-01T00:00:00.000Z"
         (False, Moment("b", 5, 9000, True), {"delay": 5, "clock": "unset"}),
     ],
 )
-def test_a_waiting_event_is_corrected_or_flagged(was_set, now, expected):
-    sent = as_sent(json.dumps({"time": STAMP}).encode(), Moment("a", 10, 1000, was_set), now, 999)
-    assert json.loads(sent) == {"time": STAMP} | expected
+def test_a_waiting_event_is_corrected_or_flagged(event, was_set, now, expected):
+    sent = as_sent((waiting := event("start", time=STAMP)), Moment("a", 10, 1000, was_set), now, 999)
+    assert json.loads(sent) == json.loads(waiting.to_json()) | expected
 
 
 def test_the_clock_is_unset_until_timesyncd_says_otherwise(tmp_path, monkeypatch):
@@ -42,10 +40,10 @@ def test_the_clock_is_unset_until_timesyncd_says_otherwise(tmp_path, monkeypatch
 def test_an_event_stored_in_1970_arrives_with_the_true_time(mosquitto, subscribe, event, tmp_path, monkeypatch):
     monkeypatch.setattr(clock, "TIMESYNC", tmp_path / "absent")
     subscriber, true_time = subscribe(mosquitto.start()), time.time
-    publisher = Publisher(mosquitto.address, DEVICE, state_dir=tmp_path)
+    publisher = stored_publisher(mosquitto.address, DEVICE, tmp_path)
     with monkeypatch.context() as patch:
         patch.setattr(time, "time", lambda: 60.0)
-        publisher.publish(CameraTopics(DEVICE, "door").event, event("tamper", time="1970-01-01T00:01:00.000Z"))
+        publisher.publish(DOOR.event, event("tamper", time="1970-01-01T00:01:00.000Z"))
     with publisher:
         subscriber.wait_for("event")
     (received,) = subscriber.events()

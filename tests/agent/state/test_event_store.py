@@ -5,21 +5,23 @@ import shutil
 import subprocess
 import sys
 import threading
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from agent.config import CameraSettings
+from agent.config import CameraSettings, Settings
 from agent.pipeline.blanking import Blanking
 from agent.sources import Frame
 from agent.sources.orientation import Orientation
+from agent.state import disk
 from agent.state.events import files as event_files
-from agent.state.events import store_thread
-from agent.state.events.folder import wait_for_stores
+from agent.state.events.folder import event_folder, wait_for_stores
 from agent.state.events.recorder import Recorder
 from agent.state.events.store import open_store
 from agent.state.events.stored_event import StoredEvent
+from agent.state.privacy import purge_files
 
 SIZE = (80, 60)
 WINDOW = {"window": [[0.11, 0.11], [0.31, 0.11], [0.31, 0.41], [0.11, 0.41]]}
@@ -39,8 +41,12 @@ def settle():
     wait_for_stores(60, for_blanking=True)
 
 
+def purge(folder, **settings):
+    purge_files(folder, Settings(cameras={"door": camera(**settings)}))
+
+
 def reopen(folder, **settings):
-    open_store(folder, "door", camera(**settings))
+    purge(folder, **settings)
     settle()
 
 
@@ -60,7 +66,9 @@ class Watcher:
     def __init__(self, folder, **settings):
         self.settings, self.index = camera(**settings), 0
         self.states = SimpleNamespace(motion=False)
-        self.recorder = Recorder(self, open_store(folder, "door", self.settings))
+        if folder.is_dir():
+            purge(folder, **settings)
+        self.recorder = Recorder(self, partial(open_store, folder, "door"))
 
     def state(self):
         return {"model.picture": noise(0)}
@@ -72,12 +80,12 @@ class Watcher:
             frame = Orientation(self.settings.rotation, self.settings.flip).apply(frame)
             frame, image = Blanking(self.settings, frame.size).conceal(frame, frame.image)
             facts = {"event_id": event_id, "motion": self.states.motion, "time": None}
-            self.recorder.observation(SimpleNamespace(frame=frame, working_image=image, **facts))
+            self.recorder.write(SimpleNamespace(frame=frame, working_image=image, **facts))
             self.index += 1
 
     def event(self, count):
         """Stored as `count` frames: the one before them only gives the state."""
-        self.recorder.interrupt()
+        self.recorder.interrupt([])
         self.see(1)
         self.see(count - 1, f"e{self.index}")
         self.see(1)
@@ -159,7 +167,7 @@ def test_a_failed_write_keeps_the_frames_before_it(tmp_path, monkeypatch):
 
 
 def test_a_hung_disk_is_a_problem_and_holds_up_neither_frames_nor_a_reload(tmp_path, gate, monkeypatch):
-    monkeypatch.setattr(store_thread, "MAX_BACKLOG_BYTES", 10 * noise(0).nbytes)
+    monkeypatch.setattr(disk, "MAX_BACKLOG_BYTES", 10 * noise(0).nbytes)
     gate.clear()
     watcher = Watcher(tmp_path)
     watcher.event(50)
@@ -168,7 +176,7 @@ def test_a_hung_disk_is_a_problem_and_holds_up_neither_frames_nor_a_reload(tmp_p
     watcher.recorder.close()
     watcher = Watcher(tmp_path, privacy=WINDOW)
     with monkeypatch.context() as patch:
-        patch.setattr(store_thread, "HUNG_AFTER_SECONDS", 0)
+        patch.setattr(event_folder(tmp_path, "door").thread, "_hung_after", 0)
         assert watcher.recorder.problem == "the disk does not answer"
     gate.set()
     settle()
@@ -182,8 +190,7 @@ def test_a_hung_disk_does_not_keep_the_program_from_ending(tmp_path):
     program = """
 import pathlib, sys, threading
 from agent.state.events import folder as event_folder
-from agent.state.events import store_thread
-store_thread.HUNG_AFTER_SECONDS = 0
+event_folder.HUNG_SECONDS = 0
 folder = event_folder.event_folder(pathlib.Path(sys.argv[1]), "door")
 folder.thread.submit(threading.Event().wait)
 """
@@ -247,7 +254,7 @@ def test_an_event_that_states_no_orientation_is_covered(tmp_path, then, privacy)
 def test_blanking_that_is_cut_off_shows_nothing_and_is_taken_up_again(tmp_path, gate):
     name = record(tmp_path / "running").name
     gate.clear()
-    open_store(tmp_path / "running", "door", camera(privacy=WINDOW))
+    purge(tmp_path / "running", privacy=WINDOW)
     assert gate.reached.wait(60)
     path = shutil.copytree(tmp_path / "running", tmp_path / "crashed") / "events/door" / name
     gate.set()

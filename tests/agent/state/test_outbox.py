@@ -6,18 +6,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.mqtt.topics import CameraTopics, Delivery, DeviceTopics
 from agent.state.outbox import outbox as outbox_module
 from agent.state.outbox.outbox import Outbox
-
-DOOR, YARD = (CameraTopics(DeviceTopics("stillwatch", "pi"), name) for name in ("door", "yard"))
+from agent.topic import Delivery
+from tests.agent.topics import DOOR, YARD
 
 
 def take(outbox, delivery=Delivery.EVENT):
-    letter = outbox.first(delivery)
-    payload = outbox.read(letter)
-    outbox.remove(letter)
-    return json.loads(payload) if delivery is Delivery.EVENT else payload
+    message = outbox.first(delivery)
+    payload = outbox.read(message)
+    outbox.remove(message)
+    return json.loads(payload.to_json()) if delivery is Delivery.EVENT else payload
 
 
 def drain(outbox, delivery=Delivery.EVENT):
@@ -52,7 +51,7 @@ def test_only_an_event_left_open_gets_a_crash_end(reopen, event):
     outbox.put(DOOR.event, event("end", "a", 1, reason="max_duration"))
     outbox.put(DOOR.event, event("start", "b", continues="a"))
     outbox.put(YARD.event, event("tamper", "c"))
-    outbox.put(DOOR.event, event("update", "b", 1, crossings=[{}]))
+    outbox.put(DOOR.event, event("update", "b", 1, crossings=[{"line": "a", "track": 1, "direction": "left", "t": 0}]))
     assert story([take(outbox)]) == ["a start"]
     reopen()
     events = drain(reopen())
@@ -62,7 +61,7 @@ def test_only_an_event_left_open_gets_a_crash_end(reopen, event):
 
 
 def test_a_full_outbox_gives_up_pictures_then_updates_then_whole_events(reopen, event):
-    outbox = reopen(capacity=5500)
+    outbox = reopen(capacity=6500)
     for name in "ab":
         for seq, kind in enumerate(["start", "update", "end"][:: 1 if name == "a" else 2]):
             outbox.put(DOOR.event, event(kind, name, seq, bulk=900))
@@ -77,7 +76,7 @@ def test_a_full_outbox_gives_up_pictures_then_updates_then_whole_events(reopen, 
 
 @given(st.lists(st.sampled_from(["step", "end", "send", "fail", "picture"]), min_size=20, max_size=120))
 def test_shedding_never_parts_a_start_from_its_end(event, actions):
-    outbox, heard, number, seq, total = Outbox(None, 600, {}), [], 0, 0, 0
+    outbox, heard, number, seq, total = Outbox(None, 2200, {}), [], 0, 0, 0
     for action in [*actions, "step", "end"]:
         if action == "step" or (action == "end" and seq):
             outbox.put(DOOR.event, event("end" if action == "end" else "update" if seq else "start", str(number), seq))
@@ -85,10 +84,10 @@ def test_shedding_never_parts_a_start_from_its_end(event, actions):
         elif action == "picture":
             outbox.put(DOOR.snapshot, b"x" * 100)
             total += 1
-        elif action != "end" and (letter := outbox.first(Delivery.EVENT)):
-            heard.append(json.loads(outbox.read(letter)))
+        elif action != "end" and (message := outbox.first(Delivery.EVENT)):
+            heard.append(json.loads(outbox.read(message).to_json()))
             if action == "send":
-                outbox.remove(letter)
+                outbox.remove(message)
                 total -= 1
         assert len(outbox) <= 8
     assert len(outbox) + outbox.dropped == total
@@ -99,7 +98,7 @@ def test_shedding_never_parts_a_start_from_its_end(event, actions):
 
 
 def test_memory_is_bounded_without_a_disk(monkeypatch, event):
-    monkeypatch.setattr(outbox_module, "MAX_MEMORY_BYTES", 10_000)
+    monkeypatch.setattr(outbox_module, "MAX_MEMORY_BYTES", 12_000)
     outbox = Outbox(None, 10**9, {})
     for number in range(100):
         outbox.put(DOOR.event, event("tamper", str(number), bulk=900))
@@ -109,7 +108,7 @@ def test_memory_is_bounded_without_a_disk(monkeypatch, event):
 def test_new_privacy_regions_erase_that_cameras_pictures_and_masks(reopen, event, tmp_path):
     outbox = reopen(door="1", yard="1")
     outbox.put(DOOR.snapshot, b"neighbour" * 5000)
-    outbox.put(DOOR.event, event("tamper", mask={"counts": "neighbour" * 1000}))
+    outbox.put(DOOR.event, event("tamper", mask={"size": (1, 1), "counts": "neighbour" * 1000}))
     outbox.put(YARD.snapshot, b"lawn")
     outbox.put(YARD.event, event("tamper", "b"))
     outbox = reopen(door="2", yard="1")
@@ -124,8 +123,8 @@ def test_new_privacy_regions_erase_that_cameras_pictures_and_masks(reopen, event
 
 def test_a_damaged_file_is_set_aside_and_replaced(reopen, tmp_path, caplog):
     (tmp_path / "outbox.sqlite").write_bytes(b"rubbish" * 999)
-    reopen().remember("fact", "kept")
-    assert (reopen().recall("fact"), (tmp_path / "outbox.damaged").stat().st_size) == ("kept", 6993)
+    reopen().remember("fact", '"kept"')
+    assert (reopen().recall("fact", str), (tmp_path / "outbox.damaged").stat().st_size) == ("kept", 6993)
     assert "set aside" in caplog.text
 
 

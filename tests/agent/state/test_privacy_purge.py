@@ -6,7 +6,7 @@ import pytest
 from agent.config import Settings
 from agent.state.events.folder import wait_for_stores
 from agent.state.events.store import open_store
-from agent.state.privacy import erase_what_regions_now_hide
+from agent.state.privacy import purge_files
 
 OPEN = {}
 LEFT = {"privacy": {"window": [[0, 0], [0.3, 0], [0, 0.3]]}}
@@ -19,7 +19,7 @@ def start(folder, shared=OPEN, **cameras):
     for name, camera in settings.cameras.items():
         open_store(folder, name, camera)
     wait_for_stores(60, for_blanking=True)
-    erase_what_regions_now_hide(folder, settings)
+    purge_files(folder, settings)
     wait_for_stores(60, for_blanking=True)
 
 

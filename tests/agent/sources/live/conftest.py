@@ -5,22 +5,28 @@ import subprocess
 import threading
 from collections import defaultdict
 from contextlib import ExitStack, suppress
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from tempfile import mkdtemp
 
 import av
 import cv2
 import numpy as np
 import pytest
 
-from agent.config import CameraSettings, MqttSettings
-from agent.daemon.camera import Camera
+from agent.config import CameraSettings, MqttSettings, Settings
 from agent.daemon.preparation import Plan, Prepared
 from agent.daemon.worker import Worker
+from agent.messages import Record
 from agent.mqtt.embedded import LOOPBACK, free_port
-from agent.mqtt.topics import CameraTopics, DeviceTopics
+from agent.pipeline import Pipeline
+from agent.pipeline.scaling import working_size
 from agent.sources.camera import open_camera
 from agent.sources.live import reader
+from agent.state.directory import StateDirectory
+from agent.state.locations import LastRun
+from tests.conftest import BrightIsForeground, EveryBlobIsATrack
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 INTERVAL = 0.04
@@ -131,19 +137,15 @@ def mjpeg():
 class Watched:
     """Stands where the publisher would, and keeps each topic's payloads by the topic's last level."""
 
-    backlog = dropped = 0
+    backlog, settings = 0, MqttSettings(stats_interval=0.1)
 
-    def __init__(self):
-        self.sent = defaultdict(list)
+    def __init__(self, state):
+        self.sent, self.outbox, self.overrides = defaultdict(list), state.outbox, state.overrides
 
-    def publish(self, topic, payload):
-        self.sent[topic.name.rpartition("/")[2]].append(payload)
-
-    def recall(self, _key):
-        return None
-
-    def remember(self, _key, _text):
-        pass
+    def publish(self, topic, content):
+        payloads = self.sent[topic.name.rpartition("/")[2]]
+        if not (topic.retained and payloads[-1:] == [content]):
+            payloads.append(content.to_json() if isinstance(content, Record) else content)
 
     def events(self):
         return [
@@ -164,25 +166,28 @@ def _quick_retries(monkeypatch):
 
 def _end(worker):
     worker.stop()
-    assert worker.join(30)
-    assert worker.failure is None
+    worker.thread.join(30)
+    assert (worker.has_ended, worker.failure) == (True, None)
 
 
 @pytest.fixture
 def watch(bright_pipeline, monkeypatch, tmp_path):
     """Runs a worker on a source, with a model for which whatever is bright is an object."""
-    monkeypatch.setattr("agent.pipeline.pipeline.build_model", lambda _: bright_pipeline()._model)
+    monkeypatch.setattr(
+        "agent.daemon.worker.Pipeline",
+        lambda settings, *_, **__: Pipeline(settings, model=BrightIsForeground(), new_tracker=EveryBlobIsATrack),
+    )
     with ExitStack() as stack:
 
         def start(source, opener=open_camera, **given):
-            settings = CameraSettings(source=source, **{"timeout": 1.0, "off_delay": 600.0, "tamper": False} | given)
-            pipeline = bright_pipeline(off_delay=settings.off_delay, privacy=settings.privacy)
-            prepared = Prepared(Plan.read(settings), opener(settings, pipeline.working_size))
-            camera = Camera("door", settings, prepared, tmp_path / "state")
-            camera.pipeline = pipeline
-            watched, topics = Watched(), CameraTopics(DeviceTopics("stillwatch", "test"), "door")
-            watched.worker = Worker(camera, watched, topics, MqttSettings(stats_interval=0.1))
-            watched.worker.start()
+            camera = CameraSettings(source=source, **{"timeout": 1.0, "off_delay": 600.0, "tamper": False} | given)
+            settings = Settings().model_copy(update={"cameras": {"door": camera}})
+            state = StateDirectory(Path(mkdtemp(dir=tmp_path)), settings, LastRun())
+            stack.callback(state.outbox.close)
+            watched = Watched(state)
+            prepared = Prepared(Plan.read(camera), opener(camera, partial(working_size, camera)))
+            watched.worker = Worker("door", prepared, watched, state)
+            watched.worker.thread.start()
             stack.callback(_end, watched.worker)
             return watched
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from agent.config.cameras import CameraSettings, SourceSettings
+from agent.config.cameras import SourceSettings
 from agent.errors import UserError
 from agent.sources import Frame
 from agent.sources.live import reader
@@ -120,8 +120,8 @@ def test_a_stack_pairs_by_capture_time_and_not_by_arrival(monkeypatch):
 def test_actions_run_while_the_camera_is_absent(watch, wait_until):
     door = watch("-", lambda *_: connected(Scripted(timeout=0.2)))
     wait_until(lambda: door.sent["status"] == ["offline"])
-    zoned = CameraSettings(source="-", zones={"path": [[0, 0], [1, 0], [1, 1]]})
-    door.worker.submit(lambda: door.worker.reconfigure(zoned, is_detecting=True))
+    door.overrides.set("door", "zones", {"path": [[0, 0], [1, 0], [1, 1]]})
+    door.worker.submit(door.worker.apply)
     wait_until(lambda: door.sent["path"] == ["OFF"] and door.worker.stalled_for() == 0)
     release = threading.Event()
     door.worker.submit(release.wait)

@@ -10,7 +10,7 @@ import pytest
 from paho.mqtt.publish import multiple
 
 from agent.config import Settings
-from agent.daemon import remote
+from agent.daemon import control
 from agent.daemon.daemon import serve
 from agent.sources import Frame, Source
 
@@ -125,7 +125,7 @@ def test_events_only_sends_pictures_on_request_alone_and_keeps_them_private(agen
 
 
 def test_each_malformed_command_gets_a_short_answer_and_changes_nothing(agent, monkeypatch, caplog):
-    monkeypatch.setattr(remote, "BURST", 1000)
+    monkeypatch.setattr(control, "BURST", 1000)
     noise = random.Random(0)
     bad = [b"", b"null", b"nan", b"1e999", b"-1", b"[]", b"[" * 50_000, b"9" * 5000, b" " * 200_000, b"\xff\0"]
     bad += [b'{"a": 1}', b'{"a": [[NaN, 0], [1, 1]]}', b'{"a": [[0, 0], [1, 1], [0, 1], [1, 0]]}']
@@ -139,7 +139,7 @@ def test_each_malformed_command_gets_a_short_answer_and_changes_nothing(agent, m
         heard.send("homeassistant/status", *bad)
         heard.send("sensitivity", "1")
         heard.wait_for("sensitivity/state", b"1.0")
-    assert max(len(text.decode()) for text in heard.payloads("error")) <= remote.MAX_ERROR_CHARACTERS
+    assert max(len(text.decode()) for text in heard.payloads("error")) <= control.MAX_ERROR_CHARACTERS
     assert [len(heard.payloads(f"{name}/state")) for name in names] == [1, 2, 1, 1, 0, 0]
     assert not [record for record in caplog.records if record.name.startswith("agent") and record.exc_info]
 
@@ -191,7 +191,8 @@ def test_a_new_privacy_region_erases_an_outbox_that_the_same_start_finds_damaged
         (tmp_path / "state").mkdir(exist_ok=True)
         (tmp_path / "state/outbox.sqlite").write_bytes(b"pictures" * 999)
         with agent(privacy=privacy):
-            assert (tmp_path / "state/outbox.damaged").exists() == is_kept
+            pass
+        assert (tmp_path / "state/outbox.damaged").exists() == is_kept
 
 
 def test_a_retained_command_does_not_act_even_as_it_is_published(agent):
