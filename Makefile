@@ -19,8 +19,9 @@ install: $(VENV)/.installed
 demo: $(VENV)/.installed
 	$(BIN)/stillwatch demo --seconds 30 $(ARGS)
 
+# More processes than a small machine has cores, since many tests wait for a broker or a stream.
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -74,7 +74,7 @@ class Control:
             self._publisher.keep_retained([*payloads, *(topic for each in reporters for topic in each.retained())])
             for topic, payload in payloads.items():
                 self._publisher.publish(topic, payload)
-        self._state.writer.submit(FILE_NAME, partial(self._save, camera))
+        self._state.writer.submit(f"write {FILE_NAME}", partial(self._save, camera))
 
     def refuse(self, camera: str, name: str, cause: object) -> None:
         """A flood of bad commands must not become a flood of answers."""

@@ -93,7 +93,7 @@ class Checkpoints(Sink):
             return
         header = {"version": VERSION, "origin": self._origin, "layout": self._layout, "written": time.time()}
         entries = {key: np.array(value) for key, value in header.items()} | state
-        self._writer.submit(f"the checkpoint of {self._camera}", partial(_write, self._path, entries))
+        self._writer.submit(f"write the checkpoint of {self._camera}", partial(_write, self._path, entries))
 
     def _read(self) -> State:
         with zipfile.ZipFile(self._path) as archive:

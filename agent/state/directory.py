@@ -43,12 +43,13 @@ class StateDirectory:
 
     def follow(self, settings: Settings) -> None:
         """Take the settings that the cameras now work under, and purge whatever their privacy regions hide."""
-        if (wanted := (fingerprints(settings), settings.detection.privacy)) != self._purged_for:
+        wanted = fingerprints(settings), settings.detection.privacy
+        if wanted != self._purged_for or self.writer.problem:  # A purge that failed is tried again.
             self._purged_for = wanted
             self.outbox.set_privacy(fingerprints(settings))
-            self.writer.submit("what the privacy regions leave", partial(purge_files, self.path, settings))
+            self.writer.submit("erase what privacy regions now hide", partial(purge_files, self.path, settings))
         self.last_run = self.last_run.after(settings)
-        self.writer.submit(locations.FILE_NAME, partial(self.last_run.write, self.path))
+        self.writer.submit(f"write {locations.FILE_NAME}", partial(self.last_run.write, self.path))
 
     def close(self) -> None:
         self.writer.flush()

@@ -116,7 +116,7 @@ class FileWriter:
         return HUNG if self._thread.is_hung else "; ".join(self._failures.copy().values()) or None
 
     def submit(self, what: str, write: Callable[[], None]) -> None:
-        """`what` names the file. The write runs after all that were submitted before it."""
+        """`what` names the job, as in "write commands.json". It runs after all that were submitted before it."""
         with self._lock:
             if self._waiting.pop(what, None) is None:
                 self._thread.submit(self._write_next)
@@ -132,7 +132,7 @@ class FileWriter:
             write()
             self._failures.pop(what, None)
         except OSError as cause:
-            self._failures[what] = f"cannot write {what}: {cause.strerror}"
+            self._failures[what] = f"cannot {what}: {cause.strerror}"
             logger.warning("%s", self._failures[what])
 
 

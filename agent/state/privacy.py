@@ -53,7 +53,7 @@ def purge_files(state_dir: Path, settings: Settings) -> None:
     regions = {name: privacy_fingerprint(each) for name, each in present.items()}
     changed = {name for name, each in present.items() if each.privacy and _is_changed(name, regions, before)}
     after = _Record(regions=regions, beside={name: list(settings.cameras) for name in settings.cameras})
-    for name in cameras_with_events(state_dir):
+    for name in {*settings.cameras, *cameras_with_events(state_dir)}:
         if name in present:
             hidden = [Regions.of(present[name])]
         else:

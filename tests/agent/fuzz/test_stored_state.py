@@ -147,7 +147,7 @@ def test_any_parts_model(content):
 def test_any_stored_commands(content):
     with TemporaryDirectory() as folder:
         Path(folder, "commands.json").write_bytes(content)
-        camera = Overrides({"door": CameraSettings(source="a")}, Path(folder), MqttSettings()).cameras()["door"]
+        camera = Overrides({"door": CameraSettings(source="a")}, Path(folder), MqttSettings()).camera("door")
     assert CameraSettings(**dict(camera)) == camera
 
 

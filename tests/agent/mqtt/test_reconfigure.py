@@ -70,7 +70,7 @@ def test_what_waited_under_another_name_leaves_under_the_present_one(
         pass
     with monkeypatch.context() as patch:
         patch.setattr("agent.mqtt.publisher.FLUSH_SECONDS", 0)
-        with Publisher(replace(mosquitto.address, port=free_port()), OLD, None, tmp_path, layout(OLD)) as publisher:
+        with stored_publisher(replace(mosquitto.address, port=free_port()), OLD, tmp_path, layout(OLD)) as publisher:
             publisher.publish(DOOR.event, event("start"))
             publisher.publish(DOOR.snapshot, b"picture")
     subscriber = subscribe(mosquitto.address)

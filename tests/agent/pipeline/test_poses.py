@@ -116,6 +116,7 @@ def test_privacy_regions_never_reach_the_detector(tmp_path, max_pixels):
 
 def test_an_event_that_is_too_large_goes_without_its_best_pose(event):
     now = Moment.now()
-    payload = event("end", best_pose={"parts": {"a" * 5000: None}})
+    pose = {"score": 0, "parts": {"a" * 5000: None}, "bones": (), "track": 1, "frame": 0, "t": 0, "box": (0, 0, 1, 1)}
+    payload = event("end", best_pose=pose)
     assert "best_pose" in json.loads(as_sent(payload, now, now, 6000))
     assert "best_pose" not in json.loads(as_sent(payload, now, now, 4000))

@@ -145,7 +145,7 @@ def test_what_a_crash_leaves_is_kept_up_to_the_damage(tmp_path, caplog, seed):
 
 
 def test_a_crash_before_the_first_frame_is_logged(tmp_path, caplog):
-    reopen(tmp_path)
+    (tmp_path / "events/door").mkdir(parents=True)
     (part := tmp_path / "events/door/event.part").touch()
     reopen(tmp_path)
     assert (part.exists(), "holds no frame" in caplog.text) == (False, True)

@@ -82,7 +82,7 @@ def test_shedding_never_parts_a_start_from_its_end(event, actions):
             outbox.put(DOOR.event, event("end" if action == "end" else "update" if seq else "start", str(number), seq))
             number, seq, total = (number + 1, 0, total + 1) if action == "end" else (number, seq + 1, total + 1)
         elif action == "picture":
-            outbox.put(DOOR.snapshot, b"x" * 100)
+            outbox.put(DOOR.snapshot, b"x" * 300)
             total += 1
         elif action != "end" and (message := outbox.first(Delivery.EVENT)):
             heard.append(json.loads(outbox.read(message).to_json()))

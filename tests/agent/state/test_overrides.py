@@ -31,7 +31,8 @@ def stored(version=1, **entries):
 def test_a_damaged_store_leaves_the_file_in_force(tmp_path, caplog, text):
     (tmp_path / FILE_NAME).write_text(text)
     overrides = Overrides(CAMERAS, tmp_path, MqttSettings())
-    assert (overrides.cameras(), overrides.is_detecting("door"), "damaged" in caplog.text) == (CAMERAS, True, True)
+    assert overrides.camera("door") == CAMERAS["door"]
+    assert (overrides.is_detecting("door"), "damaged" in caplog.text) == (True, True)
 
 
 def test_the_store_cannot_name_a_program_or_lift_a_privacy_region(tmp_path):
@@ -40,7 +41,7 @@ def test_the_store_cannot_name_a_program_or_lift_a_privacy_region(tmp_path):
         "privacy": {"value": {}, "file": {"window": CORNER}},
     }
     (tmp_path / FILE_NAME).write_text(stored(**entries))
-    assert Overrides(CAMERAS, tmp_path, MqttSettings()).cameras() == CAMERAS
+    assert Overrides(CAMERAS, tmp_path, MqttSettings()).camera("door") == CAMERAS["door"]
 
 
 def square(x):

@@ -1,11 +1,14 @@
 import json
+from contextlib import closing
 
 import numpy as np
 import pytest
 
 from agent.config import Settings
+from agent.state.directory import StateDirectory
 from agent.state.events.folder import wait_for_stores
 from agent.state.events.store import open_store
+from agent.state.locations import LastRun
 from agent.state.privacy import purge_files
 
 OPEN = {}
@@ -57,11 +60,16 @@ def test_with_a_damaged_record_any_region_counts_as_new(tmp_path, camera, is_kep
     assert (tmp_path / "outbox.damaged").exists() == is_kept
 
 
-def test_an_erasure_that_fails_is_tried_again(tmp_path, caplog):
+def test_an_erasure_that_fails_is_tried_again(tmp_path):
     (damaged := tmp_path / "outbox.damaged").mkdir()
-    start(tmp_path, door=LEFT)
-    assert "may remain" in caplog.text
-    damaged.rmdir()
-    damaged.touch()
-    start(tmp_path, door=LEFT)
-    assert not damaged.exists()
+    settings = Settings.model_validate({"cameras": {"door": {"source": "a"} | LEFT}})
+    with closing(StateDirectory(tmp_path, settings, LastRun())) as state:
+        state.follow(settings)
+        state.writer.flush()
+        assert "cannot erase" in state.problem
+        damaged.rmdir()
+        damaged.touch()
+        state.follow(settings)
+        state.writer.flush()
+        assert (damaged.exists(), state.problem) == (False, None)
+        state.outbox.close()
