@@ -158,6 +158,8 @@ class Fleet:
             case ["zones" | "lines" as kind, "state"]:
                 # As text, the largest set of shapes takes a fraction of the memory.
                 values[kind] = payloads.Shapes.model_validate_json(payload).model_dump_json()
+            case ["problem"]:
+                values |= payloads.Problems.read(payload)
             case ["stats"]:
                 values["stats"] = payloads.Stats.read(payload)
             case ["error"] if key in self._cameras:

@@ -3,7 +3,16 @@
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, RootModel, WrapValidator, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    RootModel,
+    WrapValidator,
+    field_validator,
+    model_validator,
+)
 
 from agent.config.shapes import MAX_POINTS, MAX_SHAPES
 from agent.messages import EventType
@@ -13,6 +22,7 @@ MAX_PARTS = 64
 
 _JPEG_START, _JPEG_COMMENT = b"\xff\xd8\xff", b"\xff\xfe"
 _COMMENT_WITHIN = 64
+_MAX_DETAIL = 300
 
 _Text = Annotated[str, Field(max_length=MAX_NAME)]
 _Count = Annotated[int, Field(ge=0, le=2**53)]
@@ -108,6 +118,15 @@ class Stats(Payload):
     latency_ms: float
     dropped_frames: _Count
     outbox: _Count
+
+
+class _Problem(Payload):
+    cause: _Text
+    detail: Annotated[str, AfterValidator(lambda text: text[:_MAX_DETAIL])]
+
+
+class Problems(Payload):
+    problems: list[_Problem] = Field(max_length=16)
 
 
 class Outbox(Payload):

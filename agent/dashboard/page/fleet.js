@@ -21,7 +21,8 @@ export function stateOf(key) {
   if (!camera.online) return "No signal";
   if (camera.tamper) return "Tamper";
   if (camera.detection === false) return "Paused";
-  return camera.motion ? "Motion" : "Still";
+  if (camera.motion) return "Motion";
+  return camera.problems?.length ? "Problem" : "Still";
 }
 
 async function post(path, body) {

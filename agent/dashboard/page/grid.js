@@ -22,8 +22,9 @@ function hide(key) {
 }
 
 function healthOf(key) {
-  const { stats } = fleet.cameras.get(key);
-  const { storage, dropped } = deviceOf(key);
+  const { stats, problems } = fleet.cameras.get(key);
+  const { online, storage, dropped } = deviceOf(key);
+  if (online && problems?.length) return problems.map(({ cause, detail }) => `${cause}: ${detail}`).join("; ");
   if (storage === "memory") return "Cannot write its outbox";
   if (dropped) return `${dropped} messages lost`;
   return stats ? `${stats.fps.toFixed(1)} fps · ${stats.latency_ms.toFixed(0)} ms` : "No statistics yet";

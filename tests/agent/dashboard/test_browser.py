@@ -145,6 +145,20 @@ def test_a_drawn_zone_takes_effect_and_survives_a_restart(page, serve, agent, ad
         expect(page.locator("#state")).to_have_text("Paused")
 
 
+def altered(event, **fields):
+    return json.dumps(json.loads(event.to_json()) | fields)
+
+
+def test_a_camera_with_a_problem_does_not_look_still(page, serve, publish):
+    frozen = {"problems": [{"cause": "frozen", "detail": "<b>it repeats one picture"}]}
+    publish({"pi/available": "online", "pi/door/status": "online", "pi/door/problem": json.dumps(frozen)})
+    page.goto(serve())
+    expect(page.locator(".tile .badge")).to_have_text("Problem")
+    expect(page.locator(".tile small")).to_have_text("frozen: <b>it repeats one picture")
+    publish({"pi/door/problem": json.dumps({"problems": []})})
+    expect(page.locator(".tile .badge")).to_have_text("Still")
+
+
 def test_hostile_names_stay_text_and_bad_payloads_do_no_harm(page, serve, publish, event):
     markup = "<img src=x id=intruder>"
     camera, shapes = (
@@ -157,7 +171,7 @@ def test_hostile_names_stay_text_and_bad_payloads_do_no_harm(page, serve, publis
     huge = {"size": [9, 9], "objects": [], "mask": {"size": [65536, 65536], "counts": "0" + "o" * 9999}}
     junk = {"motion": "ON", "stats": "[", "objects": json.dumps(huge), "snapshot": b"\xff\xd8\xff<script>"}
     publish({f"{camera}/{kind}": payload for kind, payload in junk.items()}, retain=False)
-    publish({f"{camera}/event": event("tamper", markup, duration=0, reason=markup, time=markup)}, retain=False)
+    publish({f"{camera}/event": altered(event("tamper", markup, reason=markup), time=markup)}, retain=False)
     expect(page.locator("#timeline [data-state=tamper] small")).to_have_text(f"Tamper: {markup}")
     expect(page.locator("#title")).to_have_text(f"{markup} / __proto__")
     expect(page.locator("#shapes b")).to_have_text([markup, "__proto__"])
@@ -183,7 +197,9 @@ def test_a_skeleton_follows_its_box_and_a_malformed_one_is_left_out(page, serve,
     wait_until(is_drawn)
     assert page.locator("#stage").evaluate(IS_SKELETON_AT, [[0.2, 0.4], [0.7, 0.4]]) == [False, False]
     for name, best in {"a": pose, "b": {"score": markup}}.items():
-        publish({"pi/door/event": event("end", name, duration=2, reason="quiet", best_pose=best)}, retain=False)
+        publish(
+            {"pi/door/event": altered(event("end", name, duration=2, reason="quiet"), best_pose=best)}, retain=False
+        )
     expect(page.locator("#timeline small")).to_have_text(["2.0 s", "2.0 s · pose 0.62"])
     assert page.locator("#intruder").count() == 0
 

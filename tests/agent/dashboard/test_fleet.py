@@ -8,6 +8,7 @@ from agent.dashboard.fleet import Fleet
 from agent.dashboard.picture_cache import PictureCache
 
 KINDS = "status motion tamper zone/a line/a event objects snapshot preview stats error zones/state sensitivity/state"
+KINDS += " problem"
 FIELDS = "schema id event_type seq duration time size objects mask fps latency_ms dropped_frames outbox left right"
 VALUES = st.recursive(st.none() | st.floats() | st.integers() | st.text(), st.lists, max_leaves=4)
 PAYLOADS = (
@@ -58,7 +59,7 @@ def test_a_page_gets_only_changes_and_starts_afresh_when_a_camera_is_removed():
 def test_cameras_and_events_past_the_limits_take_no_room(event):
     fleet = fleet_of(*range(limits.MAX_CAMERAS + 5))
     for number in range(limits.MAX_EVENTS + 5):
-        fleet.receive("pi/0/event", event("start", str(number), duration=0))
+        fleet.receive("pi/0/event", event("start", str(number)).to_json().encode())
     seen = changes(fleet)
     assert (len(seen["cameras"]), seen["ignored"]) == (limits.MAX_CAMERAS, 5)
     assert (len(seen["events"]), seen["events"][0][0]) == (limits.MAX_EVENTS, "pi/0/5")
@@ -74,7 +75,7 @@ def test_a_full_cache_gives_up_its_oldest_picture():
 def test_a_repeated_start_does_not_reopen_its_event(event):
     fleet = fleet_of("door")
     for kind, seq in [("start", 0), ("end", 1), ("start", 0)]:
-        fleet.receive("pi/door/event", event(kind, seq=seq, duration=seq))
+        fleet.receive("pi/door/event", event(kind, seq=seq, duration=seq).to_json().encode())
     assert [values["event_type"] for _, values in changes(fleet)["events"]] == ["end"]
 
 
