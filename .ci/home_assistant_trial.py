@@ -39,7 +39,7 @@ zones.path = [[0, 0.5], [1, 0.5], [1, 1], [0, 1]]
 lines.gate = [[0.5, 1], [0.5, 0]]
 """
 ENTITIES = {
-    "binary_sensor": "motion tamper zone_path",
+    "binary_sensor": "motion problem tamper zone_path",
     "button": "relearn take_snapshot",
     "event": "event",
     "image": "snapshot mask",
@@ -48,6 +48,7 @@ ENTITIES = {
     "switch": "detection",
 }
 MOTION, EVENT = "binary_sensor.pi_door_motion", "event.pi_door_event"
+PROBLEM = "binary_sensor.pi_door_problem"
 SWITCH, SLIDER = "switch.pi_door_detection", "number.pi_door_sensitivity"
 
 
@@ -191,10 +192,13 @@ class Trial:
         await eventually("the slider is echoed", lambda: self.state(SLIDER) == "0.6")
         await self.call("switch.turn_off", entity_id=SWITCH)
         await eventually("the switch is echoed", lambda: self.state(SWITCH) == "off")
+        await eventually("a pause is a problem", lambda: self.state(PROBLEM) == "on")
+        require("with its cause", "paused" in [each["cause"] for each in self.seen(PROBLEM)[-1].attributes["problems"]])
         before = self.state("image.pi_door_snapshot")
         await self.call("button.press", entity_id="button.pi_door_take_snapshot")
         await eventually("the button takes a snapshot", lambda: self.state("image.pi_door_snapshot") != before)
         await self.call("switch.turn_on", entity_id=SWITCH)
+        await eventually("the problem ends", lambda: self.state(PROBLEM) == "off")
         await self.call("mqtt.publish", topic="stillwatch/pi/door/zones/set", payload='{"mat": [[0,0], [1,0], [1,1]]}')
         await eventually(
             "a new zone replaces the deleted one",

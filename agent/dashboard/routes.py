@@ -34,7 +34,7 @@ class _Command(BaseModel):
     value: JsonValue = None
 
     def payload(self) -> str:
-        """Checked as the agent would, so that a mistake is explained at once."""
+        """Checked as the daemon would, so that a mistake is explained at once."""
         if self.name in ("relearn", "snapshot"):
             return "PRESS"
         if self.name == "detection":
