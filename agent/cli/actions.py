@@ -42,7 +42,7 @@ def cluster(
 
     if output is not None:
         from agent.offline.actions.picture import draw_clusters
-        from agent.offline.outputs.picture_file import PictureFile
+        from agent.offline.outputs.image_files import PictureFile
 
         picture = PictureFile(output, np.zeros((1, 1, 3), np.uint8), filter(Path.exists, [file]), overwrite=overwrite)
     sequences = read_sequences(file)

@@ -5,15 +5,14 @@ from typing import Annotated
 
 import typer
 
+from agent.cli.options import Recording
 from agent.errors import UserError
 
 DEFAULT_METHOD = "montage"
 
 
 def background(
-    source: Annotated[
-        str, typer.Argument(metavar="SOURCE", help="A video file, or a folder or quoted glob of images.")
-    ],
+    source: Recording,
     output: Annotated[Path, typer.Option(metavar="FILE", help="The picture to write: .png, .tif or .jpg.")],
     method: Annotated[
         str, typer.Option(metavar="NAME", help="montage, or a solver with any parameters (tmac; lmafit,rank=2).")
@@ -28,9 +27,14 @@ def background(
     from collections.abc import Iterator
 
     from agent.cli.progress import frame_progress
-    from agent.offline.batch.background import BackgroundMethod, open_clip
-    from agent.offline.batch.background_scores import read_true_background, scores_as_json, scores_as_text
-    from agent.offline.outputs.picture_file import PictureFile
+    from agent.offline.batch.background import (
+        BackgroundMethod,
+        open_clip,
+        read_true_background,
+        scores_as_json,
+        scores_as_text,
+    )
+    from agent.offline.outputs.image_files import PictureFile
     from algorithms.arrays import Image
     from algorithms.metrics.backgrounds import score_background
 

@@ -9,8 +9,7 @@ from agent.daemon.warmup import first_frame, warm_up
 from agent.errors import UserError
 from agent.pipeline import Pipeline
 from agent.sources import Size
-from agent.sources.camera import open_camera
-from agent.sources.empty_scene import read_empty_scene
+from agent.sources.camera import open_camera, read_empty_scene
 
 _MOST_FRAMES = 200
 

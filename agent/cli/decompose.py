@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from agent.cli.options import Fps, Recording
+
 DEFAULT_METHOD = "stable-pcp"
 
 _SOLVING_SHARE = 0.75
@@ -12,9 +14,7 @@ _SOLVING_SHARE = 0.75
 
 
 def decompose(
-    source: Annotated[
-        str, typer.Argument(metavar="SOURCE", help="A video file, or a folder or quoted glob of images.")
-    ],
+    source: Recording,
     output: Annotated[Path, typer.Option(metavar="DIR", help="Where to write low_rank/, sparse/, masks/ and a video.")],
     method: Annotated[
         str, typer.Option(metavar="NAME", help="A method (pcp, scm-rpca, horpca...), with parameters (godec,rank=2).")
@@ -23,9 +23,7 @@ def decompose(
         int | None,
         typer.Option(metavar="MB", min=10, help="What one window may take, 600 by default. More keeps more detail."),
     ] = None,
-    fps: Annotated[
-        float | None, typer.Option(metavar="N", help="The frame rate. Left out, a video's own, or 25 for images.")
-    ] = None,
+    fps: Fps = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier decomposition.")] = False,
 ) -> None:
     """Split a recording into background, foreground and masks.

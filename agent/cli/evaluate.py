@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent.cli.options import MODEL_HELP, DetectionConfig
+from agent.cli.options import MODEL_HELP
 from agent.errors import UserError
 
 if TYPE_CHECKING:
     from agent.config import DetectionSettings
-    from agent.offline.evaluation.sequence import LabelledSequence
 
 
 def evaluate(
@@ -32,7 +31,9 @@ def evaluate(
     masks: Annotated[
         list[Path] | None, typer.Option(metavar="DIR", help="Score these precomputed masks. Repeat to compare.")
     ] = None,
-    config: DetectionConfig = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A settings file, whose [detection] table is used.")
+    ] = None,
     truth: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The labelled masks of one video or folder of frames.")
     ] = None,
@@ -68,10 +69,16 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")] = False,
 ) -> None:
     """Score models against labelled masks or intervals."""
+    from agent.cli.progress import frame_progress
     from agent.config import load_settings
     from agent.offline.evaluation.choices import parse_bands, parse_rates, with_rates
     from agent.offline.evaluation.datasets import find_sequences
+    from agent.offline.evaluation.jobs import choose_reference, frames_in, merge_scores, plan_jobs
+    from agent.offline.evaluation.report import check_report, write_report
+    from agent.offline.evaluation.results import Results, to_json
     from agent.offline.evaluation.sweep import expand_sweep
+    from agent.offline.evaluation.table import print_table
+    from agent.offline.evaluation.workers import run_jobs
 
     settings = load_settings(config).detection
     models = expand_sweep(model or ([] if masks and not sweep else [settings.model]), sweep or [], settings)
@@ -81,34 +88,43 @@ def evaluate(
         raise UserError(f"{option} describes one recording, not {len(datasets)}; evaluate each by itself")
     if jobs and scheduler:
         raise UserError("--jobs counts local processes, and --scheduler uses none; leave one of them out")
-    if labels is None:
-        _score_masks(
-            with_rates(find_sequences(datasets, truth=truth, first_number=first_number), rates),
-            models,
-            list(dict.fromkeys(masks or [])),
-            settings if scaled else settings.model_copy(update={"max_pixels": "native"}),
-            bands=None if bands is None else parse_bands(bands),
-            processes=jobs,
-            scheduler=scheduler,
-            report=report,
-            as_json=as_json,
-        )
+    if labels is not None:
+        for_masks = {
+            "--masks": masks,
+            "--truth": truth,
+            "--first-number": first_number,
+            "--fps NAME=N": max(rates, default="") or None,
+            "--bands": bands,
+            "--jobs": jobs,
+            "--scheduler": scheduler,
+            "--report": report,
+        }
+        if given := [option for option, value in for_masks.items() if value is not None]:
+            raise UserError(f"{given[0]} is for scoring masks, and --labels scores events; leave one of them out")
+        if not 0 <= tolerance < math.inf:
+            raise UserError(f"--tolerance must be 0 or more seconds, not {tolerance:g}")
+        _score_events(datasets[0], labels, models, settings, rates.get(""), tolerance, as_json=as_json)
         return
-    for_masks = {
-        "--masks": masks,
-        "--truth": truth,
-        "--first-number": first_number,
-        "--fps NAME=N": max(rates, default="") or None,
-        "--bands": bands,
-        "--jobs": jobs,
-        "--scheduler": scheduler,
-        "--report": report,
-    }
-    if given := [option for option, value in for_masks.items() if value is not None]:
-        raise UserError(f"{given[0]} is for scoring masks, and --labels scores events; leave one of them out")
-    if not 0 <= tolerance < math.inf:
-        raise UserError(f"--tolerance must be 0 or more seconds, not {tolerance:g}")
-    _score_events(datasets[0], labels, models, settings, rates.get(""), tolerance, as_json=as_json)
+
+    sequences = with_rates(find_sequences(datasets, truth=truth, first_number=first_number), rates)
+    masks = list(dict.fromkeys(masks or []))
+    settings = settings if scaled else settings.model_copy(update={"max_pixels": "native"})
+    chosen_bands = None if bands is None else parse_bands(bands)
+    if report is not None:
+        check_report(report)
+    planned = plan_jobs(sequences, models, masks, settings, bands=chosen_bands, detailed=report is not None)
+    with frame_progress("Scoring", sum(map(frames_in, planned))) as advance:
+        scores = run_jobs(planned, processes=jobs, scheduler=scheduler, on_frames=advance)
+    scores = merge_scores(scores, sequences, [*models, *map(str, masks)])
+    results = Results(scores, settings, chosen_bands, choose_reference(models))
+    try:
+        if report is not None:
+            write_report(report, results)
+    finally:  # Neither a full disk nor a closed pipe may cost both outputs.
+        if as_json:
+            typer.echo(to_json(results))
+        else:
+            print_table(scores)
 
 
 def _score_events(
@@ -123,8 +139,7 @@ def _score_events(
 ) -> None:
     from agent.cli.progress import frame_progress
     from agent.offline.batch.methods import is_batch_method
-    from agent.offline.evaluation.event_results import events_to_json, print_event_table
-    from agent.offline.evaluation.event_runner import score_events
+    from agent.offline.evaluation.events import events_to_json, print_event_table, score_events
     from agent.offline.evaluation.intervals import read_intervals
     from agent.pipeline import Pipeline
     from agent.sources import open_source
@@ -142,39 +157,3 @@ def _score_events(
         typer.echo(events_to_json(scores, tolerance=tolerance))
     else:
         print_event_table(scores)
-
-
-def _score_masks(
-    sequences: list["LabelledSequence"],
-    models: list[str],
-    masks: list[Path],
-    settings: "DetectionSettings",
-    *,
-    bands: tuple[int, ...] | None,
-    processes: int | None,
-    scheduler: str | None,
-    report: Path | None,
-    as_json: bool,
-) -> None:
-    from agent.cli.progress import frame_progress
-    from agent.offline.evaluation.jobs import choose_reference, frames_in, merge_scores, plan_jobs
-    from agent.offline.evaluation.report import check_report, write_report
-    from agent.offline.evaluation.results import Results, to_json
-    from agent.offline.evaluation.table import print_table
-    from agent.offline.evaluation.workers import run_jobs
-
-    if report is not None:
-        check_report(report)
-    jobs = plan_jobs(sequences, models, masks, settings, bands=bands, detailed=report is not None)
-    with frame_progress("Scoring", sum(map(frames_in, jobs))) as advance:
-        scores = run_jobs(jobs, processes=processes, scheduler=scheduler, on_frames=advance)
-    scores = merge_scores(scores, sequences, [*models, *map(str, masks)])
-    results = Results(scores, settings, bands, choose_reference(models))
-    try:
-        if report is not None:
-            write_report(report, results)
-    finally:  # Neither a full disk nor a closed pipe may cost both outputs.
-        if as_json:
-            typer.echo(to_json(results))
-        else:
-            print_table(scores)

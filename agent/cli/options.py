@@ -9,8 +9,10 @@ MODEL_HELP = (
     "A model's name (adaptive, ostd, mog2...), with parameters (ostd,rank=5), or your own package.module:factory."
 )
 
-DetectionConfig = Annotated[
-    Path | None, typer.Option("--config", metavar="FILE", help="A settings file, whose [detection] table is used.")
+Recording = Annotated[str, typer.Argument(metavar="SOURCE", help="A video file, or a folder or quoted glob of images.")]
+
+Fps = Annotated[
+    float | None, typer.Option(metavar="N", help="The frame rate. Left out, a video's own, or 25 for images.")
 ]
 
 Background = Annotated[

@@ -103,8 +103,8 @@ def detect(
 ) -> None:
     """Find one object's parts in each picture, as JSON Lines."""
     from agent.messages import Pose
+    from agent.offline.outputs.image_files import OverlayFolder
     from agent.offline.outputs.pose_drawing import draw_pose
-    from agent.offline.parts.overlays import OverlayFolder
     from agent.offline.parts.pictures import MIN_OBJECT_SIDE, read_picture
     from agent.offline.parts.search import Search
     from agent.state.parts_model import load_model
@@ -144,9 +144,9 @@ def evaluate(
 ) -> None:
     """Score a detector against labelled parts."""
     from agent.cli.progress import frame_progress
+    from agent.offline.outputs.image_files import OverlayFolder
     from agent.offline.outputs.pose_drawing import draw_pose, draw_targets
     from agent.offline.parts.keypoints import match_parts, read_keypoints
-    from agent.offline.parts.overlays import OverlayFolder
     from agent.offline.parts.pictures import with_pictures
     from agent.offline.parts.scoring import Radius, Scores, choose_objects
     from agent.offline.parts.search import Search

@@ -3,15 +3,12 @@
 import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from agent.cli.options import MODEL_HELP, Background
+from agent.cli.options import MODEL_HELP, Background, Fps, SettingsFile
 from agent.errors import UserError
-
-if TYPE_CHECKING:
-    from agent.pipeline.poses import PoseSearch
 
 
 def replay(
@@ -19,14 +16,12 @@ def replay(
         str,
         typer.Argument(metavar="SOURCE", help="A video file, a folder or quoted glob of images, or a stored event."),
     ],
-    config: Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML settings file.")] = None,
+    config: SettingsFile = None,
     camera: Annotated[
         str | None, typer.Option(metavar="NAME", help="Whose settings to use, if the file has several cameras.")
     ] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help=MODEL_HELP)] = None,
-    fps: Annotated[
-        float | None, typer.Option(metavar="N", help="The frame rate. Left out, a video's own, or 25 for images.")
-    ] = None,
+    fps: Fps = None,
     background: Background = None,
     masks: Annotated[Path | None, typer.Option(metavar="DIR", help="Write one 0/255 PNG for each frame.")] = None,
     video: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an annotated .mp4, .mkv or .mov.")] = None,
@@ -41,11 +36,10 @@ def replay(
     from agent.config import detection_for, load_settings
     from agent.offline.outputs.image_files import MaskFolder
     from agent.offline.outputs.pose_file import PoseFile
-    from agent.offline.playback import OnEvent, Progress, play
+    from agent.offline.playback import OnEvent, play
     from agent.pipeline import Pipeline, Sink
     from agent.sources import Source
-    from agent.sources.camera import open_recording
-    from agent.sources.empty_scene import read_empty_scene
+    from agent.sources.camera import open_recording, read_empty_scene
     from agent.state.events.stored_event import SUFFIX, StoredEvent
 
     settings = detection_for(load_settings(config), camera)
@@ -54,7 +48,12 @@ def replay(
         raise UserError("--poses needs a parts model; add --parts MODEL, or set parts_model in the settings")
     _check_apart(masks, video, poses)
     parts_file = Path(parts).expanduser() if parts else None
-    search = None if parts_file is None else _pose_search(parts_file)
+    search = None
+    if parts_file is not None:
+        from agent.pipeline.pose_search import ImmediateSearch
+        from agent.state.parts_model import load_detector
+
+        search = ImmediateSearch(load_detector(parts_file))
     frames: Source
     if source.lower().endswith(SUFFIX):
         if background is not None:
@@ -66,8 +65,7 @@ def replay(
         pipeline = Pipeline(settings, camera or "camera")
         pipeline.start_from(read_empty_scene(settings, pipeline.working_size, background))
         frames = open_recording(source, settings, fps, pipeline.working_size)
-    if search is not None:
-        pipeline.find_poses_with(search)
+    pipeline.find_poses_with(search)
     with frames, ExitStack() as stack:
         sinks: list[Sink] = [OnEvent(lambda event: typer.echo(event.to_json()))]
         if masks is not None:
@@ -82,7 +80,7 @@ def replay(
             stack.enter_context(closing(sink))
         # On one terminal, the bar and the events would write over each other.
         with frame_progress("Replaying", frames.length, shown=not sys.stdout.isatty()) as advance:
-            play(frames, {pipeline: [*sinks, Progress(advance)]})
+            play(frames, {pipeline: sinks}, advance)
 
 
 def _check_apart(masks: Path | None, video: Path | None, poses: Path | None) -> None:
@@ -90,10 +88,3 @@ def _check_apart(masks: Path | None, video: Path | None, poses: Path | None) -> 
         raise UserError(f"{masks} is for masks alone; give --video a name outside it")
     if poses and any(poses.resolve().is_relative_to(other.resolve()) for other in (masks, video) if other):
         raise UserError(f"{poses} is taken by --masks or --video; give --poses a place of its own")
-
-
-def _pose_search(model: Path) -> "PoseSearch":
-    from agent.pipeline.pose_search import ImmediateSearch
-    from agent.state.parts_model import load_detector
-
-    return ImmediateSearch(load_detector(model))

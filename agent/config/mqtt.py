@@ -3,8 +3,7 @@
 from pydantic import Field, field_validator, model_validator
 
 from agent.config.broker import BrokerAddress
-from agent.config.names import Prefix
-from agent.config.table import Table
+from agent.config.table import Prefix, Table
 
 DEFAULT_MAX_PAYLOAD_KB = 1000
 

@@ -8,8 +8,7 @@ from agent.config.blindness import check_sight
 from agent.config.cameras import CameraSettings
 from agent.config.detection import DetectionSettings
 from agent.config.mqtt import MqttSettings
-from agent.config.names import Name
-from agent.config.table import Table
+from agent.config.table import Name, Table
 
 MAX_CAMERAS = 64
 

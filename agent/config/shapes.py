@@ -4,7 +4,7 @@ from typing import Annotated, TypeAlias
 
 from pydantic import BeforeValidator
 
-from agent.config.names import Name
+from agent.config.table import Name
 
 MAX_SHAPES = 32
 """Of each kind, for one camera."""

@@ -1,6 +1,11 @@
-"""What every table of settings has in common."""
+"""What the tables of settings have in common: strict checking, and names that are safe in a topic."""
 
-from pydantic import BaseModel, ConfigDict, field_validator
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, field_validator
+
+_NAME = r"[A-Za-z0-9_-]{1,64}"
 
 
 class Table(BaseModel):
@@ -14,3 +19,20 @@ class Table(BaseModel):
         if isinstance(value, str) and "\0" in value:
             raise ValueError("holds a NUL character, which no path or name can")
         return value
+
+
+def _check_name(name: str) -> str:
+    # Names become topic levels, where "/", "+" and "#" have meanings, and ids in Home Assistant.
+    if not re.fullmatch(_NAME, name):
+        raise ValueError("a name must be 1 to 64 letters (a-z, A-Z), digits, '_' or '-'")
+    return name
+
+
+def _check_prefix(prefix: str) -> str:
+    if not re.fullmatch(f"{_NAME}(/{_NAME}){{0,7}}", prefix):
+        raise ValueError("a prefix must be names of letters, digits, '_' or '-', joined by '/'")
+    return prefix
+
+
+Name = Annotated[str, AfterValidator(_check_name)]
+Prefix = Annotated[str, AfterValidator(_check_prefix)]

@@ -16,7 +16,7 @@ from agent.errors import UserError
 from agent.pipeline import Pipeline
 from agent.pipeline.scaling import working_size
 from agent.sources import Frame
-from agent.sources.empty_scene import read_empty_scene
+from agent.sources.camera import read_empty_scene
 from agent.sources.input import FrameInput
 from agent.sources.live.feed import Feed
 from agent.sources.playback import Playback

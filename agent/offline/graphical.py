@@ -1,4 +1,4 @@
-"""What solving a graphical model needs of the world: its file, and a clock."""
+"""Reads a graphical model from its file, and times a solver on it."""
 
 import gzip
 import time

@@ -8,15 +8,17 @@ from agent.pipeline import Observation, Pipeline, Sink
 from agent.sources import Source
 
 
-def play(source: Source, sinks: Mapping[Pipeline, Sequence[Sink]]) -> None:
-    """Each frame is decoded once, for all. Every event gets its end, also where the recording breaks off."""
-    reason = "shutdown"
+def play(source: Source, sinks: Mapping[Pipeline, Sequence[Sink]], on_frame: Callable[[], None]) -> float:
+    """Gives the seconds played. Each frame is decoded once, for all. Every event gets its end, also after an error."""
+    reason, seconds = "shutdown", 0.0
     try:
         for frame in source:
             for pipeline, own in sinks.items():
                 observation = pipeline.process(frame)
                 for sink in own:
                     sink.write(observation)
+            seconds = frame.t + 1 / source.fps
+            on_frame()
         reason = "end_of_source"
     except UserError:
         reason = "error"
@@ -26,6 +28,7 @@ def play(source: Source, sinks: Mapping[Pipeline, Sequence[Sink]]) -> None:
             events = pipeline.finish(reason)
             for sink in own:
                 sink.interrupt(events)
+    return seconds
 
 
 class OnEvent(Sink):
@@ -40,16 +43,3 @@ class OnEvent(Sink):
     def interrupt(self, events: Sequence[Event]) -> None:
         for event in events:
             self._call(event)
-
-
-class Progress(Sink):
-    """Moves a progress bar on by one for each frame."""
-
-    def __init__(self, advance: Callable[[], None]) -> None:
-        self._advance = advance
-        self.t: float | None = None
-        """The time of the latest frame."""
-
-    def write(self, observation: Observation) -> None:
-        self.t = observation.frame.t
-        self._advance()

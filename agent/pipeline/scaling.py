@@ -9,7 +9,7 @@ import numpy as np
 from agent.config import DetectionSettings
 from agent.errors import UserError
 from agent.sources import Frame, Size
-from algorithms.arrays import Array, Image, Mask
+from algorithms.arrays import Image, Mask
 from algorithms.objects.averaging import average_down
 
 _SAME_SHAPE = 0.02  # Aspect ratios this close differ by rounding, as 1920x1080 and 1920x1088 do.
@@ -55,8 +55,12 @@ def enlarge_mask(mask: Mask, size: Size) -> Mask:
     """The mask in the source's pixels."""
     if mask.shape[::-1] == size:
         return mask
-    columns, rows = _edges(mask, size)
-    return mask.repeat(np.diff(columns), axis=1).repeat(np.diff(rows), axis=0)
+    # How many of the source's columns and rows each one of the mask covers.
+    widths, heights = (
+        np.diff((np.arange(small + 1) * large + small // 2) // small)
+        for small, large in zip(mask.shape[::-1], size, strict=True)
+    )
+    return mask.repeat(widths, axis=1).repeat(heights, axis=0)
 
 
 def enlarge_box(corners: Sequence[int], mask: Mask, size: Size) -> tuple[int, int, int, int]:
@@ -66,12 +70,3 @@ def enlarge_box(corners: Sequence[int], mask: Mask, size: Size) -> tuple[int, in
         for corner, small, large in zip(corners, mask.shape[::-1] * 2, size * 2, strict=True)
     )
     return left, top, right - left, bottom - top
-
-
-def _edges(mask: Mask, size: Size) -> tuple[Array, Array]:
-    """Where each column and each row of the mask begins in the source, and where the last ends."""
-    columns, rows = (
-        (np.arange(small + 1) * large + small // 2) // small
-        for small, large in zip(mask.shape[::-1], size, strict=True)
-    )
-    return columns, rows

@@ -1,4 +1,4 @@
-"""Opens what a camera's settings describe, live or recorded."""
+"""Opens what a camera's settings describe: its sources, live or recorded, and the picture of its empty scene."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from pathlib import Path
 from agent.config.cameras import MAX_STACK, CameraSettings, LayerSettings, SourceSettings
 from agent.config.detection import DetectionSettings
 from agent.errors import UserError
-from agent.sources.frame import Source, WorkingSize, check_rate
+from agent.sources.frame import Frame, Source, WorkingSize, check_rate
 from agent.sources.listing import folders_of_images
 from agent.sources.live.feed import Feed
 from agent.sources.orientation import Orientation
@@ -74,3 +74,19 @@ def _open_recordings(layers: Sequence[SourceSettings], working_size: WorkingSize
 
 def _unturned(settings: SourceSettings, working_size: WorkingSize | None) -> WorkingSize | None:
     return Orientation(settings.rotation, settings.flip).before(working_size)
+
+
+def read_empty_scene(settings: DetectionSettings, working_size: WorkingSize, spec: str | None = None) -> Frame | None:
+    """The picture that `spec` or else the camera's `background` names, turned and stacked as its frames are."""
+    camera = settings if isinstance(settings, CameraSettings) else None
+    if (spec := spec or (camera.background if camera else None)) is None:
+        return None
+    if camera and camera.stack and not spec.lower().startswith("stack:"):
+        raise UserError("background: a stack needs a picture from each source; write stack:FIRST.png+SECOND.png")
+    try:
+        with open_recording(spec, settings, None, working_size) as source:
+            if source.length == 1:
+                return next(iter(source))
+    except UserError as cause:
+        raise UserError(f"background: {cause}") from None
+    raise UserError(f"background: {spec} is not one picture; make one from it with `stillwatch background`")

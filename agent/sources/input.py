@@ -1,11 +1,14 @@
-"""How the daemon takes frames from a camera, live or recorded."""
+"""How the daemon takes frames from a camera, live or recorded, and learns of its problems."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
 from agent.sources.frame import Frame
 
 POLL_SECONDS = 0.25
+
+LISTED_SECONDS = 30.0
 
 
 class FrameInput(ABC):
@@ -50,3 +53,19 @@ class FrameInput(ABC):
     def abandoned_reads(self) -> int:
         """Threads that are still stuck in a read which was given up."""
         return 0
+
+
+class RecentProblem:
+    """Keeps a brief problem listed long enough to be seen. Only a worse case changes its text, as changes are sent."""
+
+    def __init__(self) -> None:
+        self._detail, self._severity, self._until = "", 0.0, -math.inf
+
+    def report(self, detail: str, now: float, severity: float = 0.0) -> None:
+        if now >= self._until or severity > self._severity:
+            self._detail, self._severity = detail, severity
+        self._until = now + LISTED_SECONDS
+
+    def detail(self, now: float) -> str:
+        """Empty when it is not listed."""
+        return self._detail if now < self._until else ""

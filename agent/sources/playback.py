@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from agent.sources.frame import Frame, Source
-from agent.sources.input import POLL_SECONDS, FrameInput
-from agent.sources.recent_problem import RecentProblem
+from agent.sources.input import POLL_SECONDS, FrameInput, RecentProblem
 
 MAX_LAG_SECONDS = 0.5
 

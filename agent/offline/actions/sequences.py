@@ -1,4 +1,4 @@
-"""What every kind of skeleton file comes to."""
+"""The sequences of poses that a skeleton file holds, whatever its format."""
 
 from dataclasses import dataclass
 

@@ -1,21 +1,37 @@
-"""A method of finding the background, as a user writes it, applied to a recording."""
+"""Estimates a recording's background by the method that a user names, and prints its scores against the true one."""
 
+import json
+import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import compress
+from pathlib import Path
+
+import numpy as np
 
 from agent.config import DetectionSettings
 from agent.config.model_spec import parse_model
 from agent.errors import UserError
 from agent.sources import Source
 from agent.sources.camera import open_recording
+from agent.sources.images import read_image
 from algorithms.arrays import Image
 from algorithms.lowrank import SOLVER_NAMES, load_solver
 from algorithms.lowrank.initialisation import complete_background, estimate_background, frame_activity, select_frames
 from algorithms.lowrank.initialisation.completion import BETA, TAU
+from algorithms.metrics.backgrounds import BackgroundScore
 from algorithms.parameters import number
 
 MONTAGE = "montage"
+
+_LINES = {
+    "age": "AGE      {:.3f}",
+    "peps": "pEPs     {:.3f}%",
+    "pceps": "pCEPs    {:.3f}%",
+    "psnr": "PSNR     {:.2f} dB",
+    "ms_ssim": "MS-SSIM  {:.4f}",
+    "cqm": "CQM      {:.2f} dB",
+}
 
 
 def open_clip(spec: str) -> Source:
@@ -51,3 +67,26 @@ class BackgroundMethod:
             return estimate_background(read()), True
         selected = select_frames(frame_activity(read()), self.tau)
         return complete_background(compress(read(), selected), self.name, self.parameters, self.beta)
+
+
+def read_true_background(path: Path, frame: Image) -> Image:
+    """The picture, if it can be compared with frames like this one."""
+    truth = read_image(path)
+    if truth.shape == frame.shape[:2] and frame.shape[2:] == (3,):  # A grey video decodes as colour.
+        truth = np.dstack([truth] * 3)
+    if (truth.shape, truth.dtype) != (frame.shape, frame.dtype):
+        raise UserError(
+            f"{path} is {truth.shape} of {truth.dtype}, but the frames are {frame.shape} of {frame.dtype}; "
+            "give --truth a picture of their size, bands and depth"
+        )
+    return truth
+
+
+def scores_as_text(score: BackgroundScore) -> str:
+    lines = ((_LINES[name], value) for name, value in asdict(score).items())
+    return "\n".join(line.partition("{")[0] + "n/a" if value is None else line.format(value) for line, value in lines)
+
+
+def scores_as_json(score: BackgroundScore) -> str:
+    """JSON has no infinity, so the PSNR of equal pictures is null."""
+    return json.dumps({name: None if value == math.inf else value for name, value in asdict(score).items()})

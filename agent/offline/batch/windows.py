@@ -53,9 +53,9 @@ class WindowPlan:
             yield stretch()
 
     def windows(self, count: int) -> list[range]:
-        """Deals a stretch's frames out like cards, so that each window spans it all.
+        """Interleaves the windows: each takes every n-th frame, and so spans the whole stretch.
 
         In a window of consecutive frames, whatever is slow or stops for a while would be low-rank, and so background.
         """
-        hands = math.ceil(count / self.frames)
-        return [range(first, count, hands) for first in range(hands)]
+        stride = math.ceil(count / self.frames)
+        return [range(first, count, stride) for first in range(stride)]

@@ -1,1 +1,1 @@
-"""Offline work on recordings: replaying them, and scoring models against labelled sequences."""
+"""Scores models against labelled masks or intervals."""

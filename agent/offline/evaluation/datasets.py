@@ -1,4 +1,4 @@
-"""Finds labelled sequences in the layouts of the public data sets, and pairs their frames with their labels."""
+"""Finds labelled sequences in the layouts of the public data sets, and pairs their frames with labels and masks."""
 
 import os
 import re
@@ -35,16 +35,16 @@ def find_sequences(
 
     With `truth`, a root is the footage itself. `first_number` is what the labels call a video's first frame.
     """
-    with explaining_os_errors():
+    with _explaining_os_errors():
         by_target: dict[Path, _Found] = {}
-        for root in map(absolute, roots):
-            for found in _found_under(root) if truth is None else [_Found(root, root, absolute(truth))]:
+        for root in map(_absolute, roots):
+            for found in _found_under(root) if truth is None else [_Found(root, root, _absolute(truth))]:
                 by_target.setdefault(found.home.resolve(), found)
         common = os.path.commonpath([found.home.parent for found in by_target.values()])
         return [_pair(found, _printable(found.home.relative_to(common)), first_number) for found in by_target.values()]
 
 
-def by_number(folder: Path) -> dict[int, Path]:
+def _by_number(folder: Path) -> dict[int, Path]:
     """A folder's images, by the last number in their names."""
     numbered: dict[int, Path] = {}
     for path in images_in(folder):
@@ -56,13 +56,13 @@ def by_number(folder: Path) -> dict[int, Path]:
     return numbered
 
 
-def absolute(path: Path) -> Path:
+def _absolute(path: Path) -> Path:
     """The same file for a worker with another working directory."""
     return Path(os.path.abspath(path))  # noqa: PTH100 - a link keeps its own name
 
 
 @contextmanager
-def explaining_os_errors() -> Iterator[None]:
+def _explaining_os_errors() -> Iterator[None]:
     try:
         yield
     except OSError as cause:
@@ -120,12 +120,12 @@ def _in_one_folder(folder: Path, entries: Sequence[Path]) -> _Found | None:
 
 
 def _pair(found: _Found, name: str, first_number: int | None) -> LabelledSequence:
-    frames = dict(sorted(by_number(found.footage).items())) if found.footage.is_dir() else None
+    frames = dict(sorted(_by_number(found.footage).items())) if found.footage.is_dir() else None
     if frames is not None and found.labels.suffix.lower() == ".mat":
         # UCSD's arrays and folders need not be equally long.
         truths = dict.fromkeys(list(frames)[: describe_truth_stack(found.labels)[1]], found.labels)
     else:
-        truths = by_number(found.labels)
+        truths = _by_number(found.labels)
     numbers = _video_numbers(found, truths, first_number) if frames is None else tuple(frames)
     range_file, region = found.home / _RANGE_FILE, found.home / "ROI.bmp"
     scored = _read_range(range_file) if range_file.exists() else sorted(truths)
@@ -161,3 +161,30 @@ def _read_range(path: Path) -> range:
             f"{path} holds {text[:40]!r}; write the first and last scored frame, such as '470 1700', as UTF-8 text"
         )
     return range(int(match[1]), int(match[2]) + 1)
+
+
+def find_masks(root: Path, sequences: Sequence[LabelledSequence]) -> dict[str, dict[int, Path]]:
+    """The masks that another program made: by sequence name, then by the position of each scored frame."""
+    with _explaining_os_errors():
+        if len(sequences) == 1 and any(map(is_image, root.iterdir())):
+            return {sequences[0].name: _pair_masks(_absolute(root), sequences[0])}
+        return {each.name: _pair_masks(_folder_of(each.name, _absolute(root)), each) for each in sequences}
+
+
+def _folder_of(name: str, root: Path) -> Path:
+    # CDnet's results mirror its categories, which are not in the names when only one category is scored.
+    folders = [root / name] if (root / name).is_dir() else [p / name for p in root.iterdir() if (p / name).is_dir()]
+    if len(folders) != 1:
+        raise UserError(f"{root} has {len(folders)} folders of masks for {name}; put them in {root / name}")
+    return folders[0]
+
+
+def _pair_masks(folder: Path, sequence: LabelledSequence) -> dict[int, Path]:
+    masks = _by_number(folder)
+    # Masks that count from 0, as `replay` writes them, follow the frames' order whatever their numbers.
+    numbers = range(len(sequence.numbers)) if 0 in masks else sequence.numbers
+    if isinstance(sequence.footage, tuple) and max(masks) > numbers[-1]:
+        raise UserError(f"{masks[max(masks)]} is past the last frame of {sequence.name}; number masks as the frames")
+    if lacking := [numbers[position] for position in sequence.truths if numbers[position] not in masks]:
+        raise UserError(f"{folder} has no mask numbered {lacking[0]}; every scored frame needs one")
+    return {position: masks[numbers[position]] for position in sequence.truths}

@@ -19,7 +19,7 @@ ERROR_COLOURS = {"found": (235, 245, 240), "false": (255, 122, 26), "missed": (4
 
 _POINTS = 100
 _STRETCHES = 8
-"""Each offers its own worst frame, or those shown would be neighbours that look alike."""
+"""The sequence is cut into this many, with one worst frame each, so that those shown are not neighbours."""
 _SHOWN = 3
 _PICTURE_SIDE = 480
 

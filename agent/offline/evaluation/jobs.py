@@ -9,7 +9,7 @@ from agent.config import DetectionSettings
 from agent.config.model_spec import is_users_model, parse_model
 from agent.errors import UserError
 from agent.offline.batch.methods import Method, is_batch_method
-from agent.offline.evaluation.precomputed import find_masks
+from agent.offline.evaluation.datasets import find_masks
 from agent.offline.evaluation.results import Score
 from agent.offline.evaluation.runner import score_sequence
 from agent.offline.evaluation.sequence import LabelledSequence

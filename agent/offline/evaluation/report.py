@@ -2,7 +2,6 @@
 
 import base64
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,6 +56,7 @@ def write_report(path: Path, results: Results) -> None:
     )
     templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
     rows = _rank(results)
+    speed_and_f = [(speed, row.figures["f_measure"] or 0) for row in rows if (speed := row.figures["speed"])]
     page = templates.get_template("report.html").render(
         rows=rows,
         featured=[row for row in rows if row.colour is not None],
@@ -67,7 +67,7 @@ def write_report(path: Path, results: Results) -> None:
         conditions=describe_conditions(results),
         colours=ERROR_COLOURS,
         charts=charts,
-        front=charts.pareto_front(_speed_and_f(rows)),
+        front=charts.pareto_front(speed_and_f),
         json=to_json(results).encode(),
     )
     try:
@@ -94,7 +94,3 @@ def _rank(results: Results) -> list[_Row]:
         )
         for rank, name in enumerate(ranked, 1)
     ]
-
-
-def _speed_and_f(rows: Sequence[_Row]) -> list[tuple[float, float]]:
-    return [(speed, row.figures["f_measure"] or 0) for row in rows if (speed := row.figures["speed"])]

@@ -1,9 +1,10 @@
-"""Runs models side by side over one labelled sequence."""
+"""Runs online models, batch methods and precomputed masks side by side over one labelled sequence."""
 
 import platform
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter, thread_time
@@ -12,15 +13,17 @@ import cv2
 import numpy as np
 
 from agent.config import DetectionSettings
-from agent.offline.batch.methods import is_batch_method
-from agent.offline.evaluation.batch_run import BatchRun
+from agent.offline.batch.decomposer import Decomposer
+from agent.offline.batch.methods import Method, is_batch_method
 from agent.offline.evaluation.details import DetailCollector
 from agent.offline.evaluation.label_files import read_mask, read_region
 from agent.offline.evaluation.results import Score
 from agent.offline.evaluation.sequence import LabelledSequence
 from agent.offline.evaluation.sweep import parameters_of
 from agent.pipeline import Pipeline
+from agent.pipeline.blanking import Blanking
 from agent.pipeline.models import ModelAdapter, build_model
+from agent.pipeline.scaling import enlarge_mask, shrink, working_size
 from agent.sources import Frame
 from algorithms.arrays import Image, Mask
 from algorithms.background import Diagnostics, Segmenter
@@ -46,8 +49,8 @@ def score_sequence(
     The first model is the reference for speed. `masks` are precomputed, by name and then by the frame's position.
     """
     with sequence.open() as source, ExitStack() as stack:
-        runs: dict[str, _OnlineRun | BatchRun | _PrecomputedRun] = {
-            spec: stack.enter_context(closing(BatchRun(spec, settings, sequence, bands)))
+        runs: dict[str, _OnlineRun | _BatchRun | _PrecomputedRun] = {
+            spec: stack.enter_context(closing(_BatchRun(spec, settings, sequence, bands)))
             if is_batch_method(spec)
             else _OnlineRun(spec, settings)
             for spec in models
@@ -132,6 +135,43 @@ class _PrecomputedRun:
 
     def find(self, frame: Frame, *, wanted: bool) -> Mask | None:
         return read_mask(self._files[frame.index], frame.size) if wanted else None
+
+
+class _BatchRun:
+    """Reads ahead in a source of its own, past the last label too, so that its windows are those of `decompose`."""
+
+    def __init__(
+        self, spec: str, settings: DetectionSettings, sequence: LabelledSequence, bands: Sequence[int] | None
+    ) -> None:
+        self.durations: list[float] = []
+        self.cpu_durations: list[float] = []
+        self.parameters = parameters_of(spec)
+        method = Method.parse(spec)
+        method.warm_up()
+        self._source = source = sequence.open()
+        frames = (sequence.select(frame, bands) for frame in source)
+        self._decomposer = Decomposer(method, _scaled_and_blanked(frames, settings), source.length)
+        self._masks = self._decomposer.run(lambda parts: parts.mask)
+        self._blanking = Blanking(settings, self._decomposer.plan.size)
+
+    def find(self, frame: Frame, *, wanted: bool) -> Mask | None:
+        mask, decomposer = next(self._masks), self._decomposer
+        self.durations.append(decomposer.seconds / decomposer.solved_frames)
+        self.cpu_durations.append(decomposer.cpu_seconds / decomposer.solved_frames)
+        return enlarge_mask(self._blanking.clear(mask), frame.size) if wanted else None
+
+    def close(self) -> None:
+        self._masks.close()
+        self._source.close()
+
+
+def _scaled_and_blanked(frames: Iterator[Frame], settings: DetectionSettings) -> Iterator[Frame]:
+    """What a pipeline would give its model: frames at the working size, with the privacy regions blank."""
+    blanking = None
+    for frame in frames:
+        size = working_size(settings, *frame.size)
+        blanking = blanking or Blanking(settings, size)
+        yield replace(frame, image=blanking.conceal(frame, shrink(frame.image, size))[1])
 
 
 def _environment() -> str:

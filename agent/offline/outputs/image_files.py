@@ -1,19 +1,26 @@
-"""Writes one numbered image file for each frame."""
+"""Writes image files: a numbered one for each frame, a single picture, or overlays named after their pictures."""
 
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from agent.errors import UserError
-from agent.files import explaining_failure
-from agent.offline.outputs.files import refuse_input_folder
+from agent.files import explaining_failure, replacing
+from agent.offline.outputs.files import check_output, refuse_input_folder, refuse_overwriting
 from agent.offline.outputs.writer_thread import Item, WriterThread
 from agent.pipeline import Observation, Sink
+from agent.sources.listing import TIFF_SUFFIXES
 from algorithms.arrays import Image
+
+_DEPTHS = {".png": ("uint8", "uint16"), ".jpg": ("uint8",), ".jpeg": ("uint8",)}
+"""What each format holds of a grey or colour picture. TIFF holds any."""
+
+_MAX_STEM = 50
+"""Characters, so that a name stays within any file system's limit."""
 
 
 class ImageFolder(WriterThread[Item]):
@@ -71,3 +78,45 @@ def encode_tiff(image: Image) -> bytes:
         for band in np.moveaxis(np.atleast_3d(image), 2, 0):
             tiff.write(band, photometric="minisblack", metadata=None)
     return content.getvalue()
+
+
+class PictureFile:
+    """Checks all that it can at once, so that no work is lost to a wrong name."""
+
+    def __init__(self, path: Path, frame: Image, inputs: Iterable[Path], *, overwrite: bool) -> None:
+        self._path, self._suffix = path, path.suffix.lower()
+        if not path.is_dir():
+            self._check_format(frame)
+        check_output(path, inputs, overwrite=overwrite)
+
+    def write(self, picture: Image) -> None:
+        natural_suffix, content = encode(picture)
+        if natural_suffix not in (self._suffix, *TIFF_SUFFIXES):
+            content = cv2.imencode(self._suffix, picture)[1].tobytes()
+        with explaining_failure(self._path), replacing(self._path) as file:
+            file.write(content)
+
+    def _check_format(self, frame: Image) -> None:
+        if self._suffix in TIFF_SUFFIXES:
+            return
+        if self._suffix not in _DEPTHS:
+            raise UserError(f"cannot tell the format of {self._path}; end --output with .png, .tif or .jpg")
+        bands = np.atleast_3d(frame).shape[2]
+        if bands not in (1, 3) or frame.dtype.name not in _DEPTHS[self._suffix]:
+            raise UserError(f"{self._suffix} cannot hold {bands}-band frames of {frame.dtype}; end --output with .tif")
+
+
+class OverlayFolder:
+    """Names each overlay by its number and its picture, as two pictures may share a name. Checks all at once."""
+
+    def __init__(self, folder: Path, pictures: Sequence[Path], *, overwrite: bool) -> None:
+        self._paths = [folder / f"{number:04}-{path.stem[:_MAX_STEM]}.png" for number, path in enumerate(pictures, 1)]
+        refuse_input_folder(folder, pictures, "--overlays")
+        for path in self._paths:
+            refuse_overwriting(path, (), overwrite=overwrite)
+        with explaining_failure(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+
+    def write(self, index: int, overlay: Image) -> None:
+        with explaining_failure(self._paths[index]):
+            self._paths[index].write_bytes(encode(overlay)[1])

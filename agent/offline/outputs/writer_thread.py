@@ -1,4 +1,4 @@
-"""Writing an output beside the work."""
+"""Writes an output file on a background thread."""
 
 from abc import ABC, abstractmethod
 from collections import deque

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from agent.errors import UserError
-from agent.offline.evaluation.table import figures_table, format_figures, show
+from agent.offline.evaluation.table import Rows, print_figures
 from agent.offline.parts.labels import Keypoints, LabelledObject, part_name
 from agent.offline.parts.pictures import large_enough
 from algorithms.metrics.parts import PartScore, longer_side
@@ -92,12 +92,8 @@ class Scores:
         return {"total": _figures(self.total), "parts": {name: _figures(score) for name, score in self.parts.items()}}
 
     def print_table(self) -> None:
-        table = figures_table(["Part"], _COLUMNS)
-        for name, score in self.parts.items():
-            table.add_row(name, *format_figures(_figures(score), _COLUMNS))
-        table.add_section()
-        table.add_row("All", *format_figures(_figures(self.total), _COLUMNS), style="bold")
-        show(table)
+        rows: Rows = {(name,): _figures(score) for name, score in self.parts.items()}
+        print_figures(["Part"], _COLUMNS, rows, totals={("All",): _figures(self.total)})
 
 
 def _figures(score: PartScore) -> dict[str, float | None]:

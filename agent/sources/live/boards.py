@@ -21,7 +21,7 @@ from agent.config.cameras import SourceSettings
 from agent.errors import UserError
 from agent.sources.frame import DEFAULT_CAPTURE_SIZE, Size, WorkingSize
 from agent.sources.live.base import HEARTBEAT_SECONDS, Frames, LiveSource
-from agent.sources.live.pipes import read_blocks
+from agent.sources.live.raw_pipe import read_blocks
 from agent.sources.live.sensor_modes import SensorMode, jetson_modes, pi_modes, widest
 from agent.sources.pictures import converter_for
 from algorithms.arrays import Array

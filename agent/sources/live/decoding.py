@@ -102,10 +102,6 @@ def _copy(packet: _Packet) -> _Packet:
     data = bytes(packet) if packet.size else b"\0"
     copy = cast(_Packet, av.Packet(len(data)))
     copy.update(data)
-    copy.pts, copy.dts, copy.is_keyframe, copy.is_corrupt = (
-        packet.pts,
-        packet.dts,
-        packet.is_keyframe,
-        packet.is_corrupt,
-    )
+    copy.pts, copy.dts = packet.pts, packet.dts
+    copy.is_keyframe, copy.is_corrupt = packet.is_keyframe, packet.is_corrupt
     return copy

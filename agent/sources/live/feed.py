@@ -9,12 +9,11 @@ from queue import Empty, SimpleQueue
 
 from agent.errors import UserError
 from agent.sources.frame import Frame, Source
-from agent.sources.input import POLL_SECONDS, FrameInput
+from agent.sources.input import POLL_SECONDS, FrameInput, RecentProblem
 from agent.sources.live.backlog import Arrival
 from agent.sources.live.base import LiveSource
 from agent.sources.live.reader import TOO_SLOW, Reader
 from agent.sources.live.temporal_median import TemporalMedian
-from agent.sources.recent_problem import RecentProblem
 from agent.sources.stacking import Stacker, needs_stacker
 from algorithms.background.protocol import DEFAULT_FPS
 

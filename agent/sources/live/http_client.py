@@ -93,14 +93,11 @@ class _Login(AuthBase):
         digests = [
             offer for offer in offers if offer.lower().startswith("digest") and not _UNKNOWN_DIGEST.search(offer)
         ]
+        was_basic = str(response.request.headers.get("Authorization")).startswith("Basic")
         if digests:
             response.headers["WWW-Authenticate"] = digests[0]
-        elif any(offer.lower().startswith("basic") for offer in offers) and not self._was_basic(response):
+        elif any(offer.lower().startswith("basic") for offer in offers) and not was_basic:
             self._wants_basic = True
             response.close()
             return response.connection.send(self._basic(response.request.copy()), **options)
         return response
-
-    @staticmethod
-    def _was_basic(response: requests.Response) -> bool:
-        return str(response.request.headers.get("Authorization")).startswith("Basic")

@@ -60,11 +60,8 @@ class Decoder:
     def _packets(self) -> "Iterator[av.Packet[Any]]":
         """Those of the video stream, then an empty one that flushes the decoder."""
         # FFmpeg numbers an AVI's frames as it finds them, so after a hole only the index has their times.
-        index = (
-            {entry.pos: entry.timestamp for entry in self._file.stream.index_entries}
-            if self._file.format == "avi"
-            else {}
-        )
+        entries = self._file.stream.index_entries if self._file.format == "avi" else ()
+        index = {entry.pos: entry.timestamp for entry in entries}
         shift, since_corrupt = 0, None
         try:
             # Every stream, since the declared duration is that of the longest, which may be the sound.
@@ -78,10 +75,8 @@ class Decoder:
                         self._losses.damage()
                     if shift:
                         packet.pts = packet.dts = packet.dts + shift
-                self._progress.reached, self._progress.ends_in_part = (
-                    max(self._progress.reached, _end_of(packet)),
-                    packet.is_corrupt,
-                )
+                self._progress.reached = max(self._progress.reached, _end_of(packet))
+                self._progress.ends_in_part = packet.is_corrupt
                 if packet.stream is self._file.stream:
                     self._progress.note(packet.pos, self._losses.played)
                     if since_corrupt is not None or packet.is_corrupt:

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import av
-
 from agent.errors import UserError
 from agent.sources.frame import Frame, Source, WorkingSize, check_rate
 from agent.sources.pictures import PictureConverter
@@ -24,13 +22,14 @@ class VideoSource(Source):
 
     def __iter__(self) -> Iterator[Frame]:
         timeline = Timeline(self.fps)
-        converter = size = None
+        converter = first_size = None
         for index, picture in enumerate(Decoder(self._file)):
+            size = f"{picture.width}x{picture.height}"
             if converter is None:
-                converter, size = PictureConverter(picture, self._working_size), _size_of(picture)
-            elif _size_of(picture) != size:
+                converter, first_size = PictureConverter(picture, self._working_size), size
+            elif size != first_size:
                 raise UserError(
-                    f"{self._path} changes size from {size} to {_size_of(picture)} at frame {index}; split it there"
+                    f"{self._path} changes size from {first_size} to {size} at frame {index}; split it there"
                 )
             stamp = self._file.stamp_of(picture) if self._keeps_timestamps else None
             yield converter.frame(picture, timeline.place(stamp), index)
@@ -39,7 +38,3 @@ class VideoSource(Source):
 
     def close(self) -> None:
         self._file.close()
-
-
-def _size_of(picture: av.VideoFrame) -> str:
-    return f"{picture.width}x{picture.height}"
