@@ -4,9 +4,8 @@ import glob
 import json
 import math
 import time
-from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -18,28 +17,10 @@ parts = typer.Typer(
     help="Train, run and score a detector of an object's parts.", no_args_is_help=True, rich_markup_mode=None
 )
 
-
-class Graph(Enum):
-    COMPLETE = "complete"
-    TREE = "tree"
-    NONE = "none"
-
-
-class Weights(Enum):
-    LEARNED = "learned"
-    HEURISTIC = "heuristic"
-
-
-class Split(Enum):
-    TRAIN = "train"
-    VAL = "val"
-    TEST = "test"
-    ALL = "all"
-
-
+_Split = Literal["train", "val", "test", "all"]
 _Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `parts train`.")]
-_Graph = Annotated[Graph, typer.Option(help="Which pairs of parts constrain each other.")]
-_Weights = Annotated[Weights, typer.Option(help="How the terms are weighed.")]
+_Graph = Annotated[Literal["complete", "tree", "none"], typer.Option(help="Which pairs of parts constrain each other.")]
+_Weights = Annotated[Literal["learned", "heuristic"], typer.Option(help="How the terms are weighed.")]
 _Overlays = Annotated[Path | None, typer.Option(metavar="DIR", help="Draw each pose on a copy of its picture here.")]
 _Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output.")]
 _ByPosition = Annotated[bool, typer.Option("--by-position", help="Match parts by their order, whatever their names.")]
@@ -96,8 +77,8 @@ def detect(
     size: Annotated[
         float | None, typer.Option(metavar="PIXELS", help="The object's rough longer side.  [default: as in training]")
     ] = None,
-    graph: _Graph = Graph.COMPLETE,
-    weights: _Weights = Weights.LEARNED,
+    graph: _Graph = "complete",
+    weights: _Weights = "learned",
     overlays: _Overlays = None,
     overwrite: _Overwrite = False,
 ) -> None:
@@ -111,7 +92,7 @@ def detect(
 
     if size is not None and not MIN_OBJECT_SIDE <= size < math.inf:
         raise UserError(f"--size is the object's longer side in pixels, at least {MIN_OBJECT_SIDE}, not {size:g}")
-    search, files = Search(load_model(model), graph.value, weights.value), _pictures(images)
+    search, files = Search(load_model(model), graph, weights), _pictures(images)
     detector = search.model.detector
     folder = OverlayFolder(overlays, files, overwrite=overwrite) if overlays else None
     for index, file in enumerate(files):
@@ -128,14 +109,14 @@ def detect(
 def evaluate(
     model: _Model,
     keypoints: Annotated[Path, typer.Argument(metavar="KEYPOINTS", help="A keypoint CSV or COCO JSON file.")],
-    split: Annotated[Split | None, typer.Option(help="The rows to score.  [default: test, or all if unsplit]")] = None,
+    split: Annotated[_Split | None, typer.Option(help="The rows to score.  [default: test, or all if unsplit]")] = None,
     radius: Annotated[float, typer.Option(metavar="SHARE", help="Of the longer side of the parts' box.")] = 0.1,
     between: Annotated[
         tuple[str, str] | None, typer.Option(metavar="PART PART", help="Make --radius a share of their distance.")
     ] = None,
     boxes: Annotated[bool, typer.Option("--boxes", help="Tell the detector each object's box and size.")] = False,
-    graph: _Graph = Graph.COMPLETE,
-    weights: _Weights = Weights.LEARNED,
+    graph: _Graph = "complete",
+    weights: _Weights = "learned",
     images: Annotated[Path | None, typer.Option(metavar="DIR", help=_IMAGES_HELP)] = None,
     by_position: _ByPosition = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
@@ -152,11 +133,11 @@ def evaluate(
     from agent.offline.parts.search import Search
     from agent.state.parts_model import load_model
 
-    search = Search(load_model(model), graph.value, weights.value)
+    search = Search(load_model(model), graph, weights)
     detector = search.model.detector
     rule = Radius.parse(radius, detector.parts, between)
     labels = match_parts(read_keypoints(keypoints, images), detector.parts, str(model), by_position=by_position)
-    split_name, objects = choose_objects(labels, split.value if split else None, rule)
+    split_name, objects = choose_objects(labels, split, rule)
     folder = OverlayFolder(overlays, [each.image for each in objects], overwrite=overwrite) if overlays else None
 
     found, boxed = [], 0
@@ -177,7 +158,7 @@ def evaluate(
     scores = Scores.of(found, objects, rule)
     if as_json:
         method = {"split": split_name, "objects": len(objects), "given_boxes": boxed, "radius": radius}
-        options = {"radius_of": rule.reference, "graph": graph.value, "weights": weights.value}
+        options = {"radius_of": rule.reference, "graph": graph, "weights": weights}
         typer.echo(json.dumps({"schema": 1} | method | options | scores.as_json()))
     else:
         typer.echo(f"Split: {split_name}. Objects: {len(objects)}, of which {boxed} with their box given.")

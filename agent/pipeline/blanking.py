@@ -1,4 +1,4 @@
-"""What is kept out of sight: privacy regions in frames, and those and ignore regions in masks."""
+"""Zeroes the privacy regions in frames, and both privacy and ignore regions in masks."""
 
 import hashlib
 import json

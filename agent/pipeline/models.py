@@ -41,10 +41,6 @@ class ModelAdapter:
         self._is_stale = False
         self._setting_names = [name for name in MODEL_SETTINGS if hasattr(model, name)]
 
-    @classmethod
-    def of(cls, model: "Segmenter | ModelAdapter") -> "ModelAdapter":
-        return model if isinstance(model, ModelAdapter) else cls(model)
-
     @property
     def settings(self) -> dict[str, object]:
         """Those of the detection settings that the model has, with its values."""

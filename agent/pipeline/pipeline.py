@@ -45,7 +45,8 @@ class Pipeline:
         model: Segmenter | ModelAdapter | None = None,
         new_tracker: Callable[[Size, float, float, float], Tracker] = Tracker,
     ) -> None:
-        self._model = ModelAdapter.of(build_model(settings.model) if model is None else model)
+        chosen = build_model(settings.model) if model is None else model
+        self._model = chosen if isinstance(chosen, ModelAdapter) else ModelAdapter(chosen)
         self._is_model_given = model is not None
         self.settings = settings if model is None else _with_models_defaults(settings, self._model)
         """What is in force. Change it through `reconfigure`."""
@@ -225,7 +226,7 @@ class Pipeline:
         if self._is_model_given and settings.model == self.settings.model:
             self._model.relearn()
             return
-        model = ModelAdapter.of(build_model(settings.model))
+        model = ModelAdapter(build_model(settings.model))
         if self._empty_scene is not None:
             model.require_start_from(settings.model)
         self._model, self._is_model_given = model, False

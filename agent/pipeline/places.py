@@ -1,4 +1,4 @@
-"""Where a track stands, as zones and lines see it."""
+"""The point of a track, and the margin around it, that zones and lines test."""
 
 import math
 

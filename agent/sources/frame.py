@@ -1,4 +1,4 @@
-"""What every source gives and promises."""
+"""A frame, and the interface of every source of frames."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator

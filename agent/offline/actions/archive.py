@@ -1,4 +1,4 @@
-"""Skeletons in NumPy's .npz."""
+"""Reads sequences of skeletons from a NumPy .npz file."""
 
 from pathlib import Path
 from zipfile import ZipFile

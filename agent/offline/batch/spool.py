@@ -1,4 +1,4 @@
-"""Keeps on disk what does not fit in memory."""
+"""A temporary file for the frames and results that do not fit in memory."""
 
 import pickle
 import tempfile

@@ -1,1 +1,1 @@
-"""Keypoint files, model files and pictures for the part detector."""
+"""Keypoint files, pictures and scores for the part detector."""

@@ -15,8 +15,8 @@ from algorithms.parts.pose import Points, Pose
 @dataclass(frozen=True, slots=True)
 class Search:
     model: PartsModel
-    graph: Literal["complete", "tree", "none"] = "complete"
-    weights: Literal["learned", "heuristic"] = "learned"
+    graph: Literal["complete", "tree", "none"]
+    weights: Literal["learned", "heuristic"]
 
     def anywhere(self, picture: Image, size: float | None, where: str) -> Pose:
         """With no `size`, the object is about as large as those in the training pictures were before any scaling."""

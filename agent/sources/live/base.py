@@ -1,4 +1,4 @@
-"""What every live source promises."""
+"""The base class of every live source."""
 
 import time
 from abc import ABC, abstractmethod

@@ -43,8 +43,8 @@ class Feed(Source, FrameInput):
         self._wakeups: SimpleQueue[None] = SimpleQueue()
         self._readers: list[Reader] = []
         self._absent: list[Reader] = []
-        self._passed: dict[Reader, deque[Arrival]] = {}
-        """Of each source, the frames out of its backlog that may yet be paired."""
+        self._passed: defaultdict[Reader, deque[Arrival]] = defaultdict(deque)
+        """For each source, the frames taken from its backlog that may still be stacked with another source's."""
         self._shown: dict[Reader, Arrival] = {}
         self._medians: defaultdict[Reader, TemporalMedian] = defaultdict(TemporalMedian)
         self._leader: Reader | None = None
@@ -92,7 +92,7 @@ class Feed(Source, FrameInput):
 
     def poll(self) -> Frame | None:
         if not self._readers:
-            self._connect()
+            self._readers = [Reader(source, self.wake) for source in self._sources]
         if self._busy_since is not None:
             self._costs.append(time.monotonic() - self._busy_since)
             self._busy_since = None
@@ -126,10 +126,6 @@ class Feed(Source, FrameInput):
             reader.stop()
         for reader in self._readers:
             reader.join(max(deadline - time.monotonic(), 0))
-
-    def _connect(self) -> None:
-        self._readers = [Reader(source, self.wake) for source in self._sources]
-        self._passed = {reader: deque() for reader in self._readers}
 
     def _is_blind_without(self, readers: Sequence[Reader]) -> bool:
         return len(readers) == len(self._sources) or any(
