@@ -115,8 +115,10 @@ class _CheckedFiles:
         unfinished.replace(path)
 
     def _path(self, key: tuple[object, ...]) -> Path:
-        """By signature and processor alone, so that a new version of a kernel replaces the old."""
-        return Path(f"{self._base}.{hashlib.sha256(repr(key[:2]).encode()).hexdigest()[:16]}.nbc")
+        """Not by the kernel's code, so that a new version replaces the old."""
+        signature, processor, (_code, closure), _ingredients = cast(tuple[Any, ...], key)
+        variant = hashlib.sha256(repr((signature, processor, closure)).encode()).hexdigest()[:16]
+        return Path(f"{self._base}.{variant}.nbc")
 
     @staticmethod
     def _checksum(key: tuple[object, ...], body: bytes) -> bytes:

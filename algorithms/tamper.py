@@ -147,6 +147,8 @@ class TamperDetector:
         """A torch or a screen lights a part of a dark room, which is too little to know the view by."""
         if pixels.dtype != np.uint8 and 0 < contrasts(self._sketch)[1] < _GRAIN:
             return False  # A deep sensor, such as a thermal one, can see well in a sliver of its range.
+        if is_lost and (bands := pixels.shape[2]) > 3:  # The sketch is of this band. A thermal one stays bright.
+            pixels = pixels[:, :, bands // 2, None]
         needed = _MOSTLY_DIM if is_lost and self.cause != "moved" else _ALL_DIM
         return is_dim(pixels, 255 / self._white, needed, was_dim=self.dark)
 

@@ -25,9 +25,9 @@ def dashboard(
 
     It shows masks, events and health, and lets you draw zones and lines.
     """
-    from agent.daemon.signals import stop_on_signals
+    from agent.daemon.signals import event_for
 
-    stop = stop_on_signals()
+    stop = event_for()
 
     from agent.config import apply_options, load_settings
     from agent.config.broker import BrokerAddress

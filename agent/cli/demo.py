@@ -21,9 +21,9 @@ def demo(
 
     It plays in the dashboard, and a sample of its MQTT messages is printed.
     """
-    from agent.daemon.signals import stop_on_signals
+    from agent.daemon.signals import event_for
 
-    stop = stop_on_signals()
+    stop = event_for()
 
     from agent.cli.demo_run import run_demo
     from agent.mqtt.embedded import free_port

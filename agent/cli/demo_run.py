@@ -4,18 +4,16 @@ import json
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion
 
 from agent.config import CameraSettings, MqttSettings, Settings
 from agent.config.broker import BrokerAddress
 from agent.config.shapes import Points
 from agent.daemon.daemon import serve
 from agent.dashboard.server import dashboard
+from agent.mqtt.connection import Connection, Options
 from agent.mqtt.embedded import embedded_broker
 from agent.mqtt.login import Login
 from agent.sources import Frame, Source
@@ -67,7 +65,7 @@ class _SceneSource(Source):
 def _subscriber(
     address: BrokerAddress, topic_filter: str, url: str, show: Callable[[str], None], stop: threading.Event
 ) -> Iterator[None]:
-    subscribed, finished = threading.Event(), threading.Event()
+    finished = threading.Event()
     quiet_until: dict[str, float] = {}
 
     def receive(topic: str, payload: bytes) -> None:
@@ -84,19 +82,11 @@ def _subscriber(
         if topic.endswith("/available") and payload == b"offline":
             finished.set()
 
-    client = Client(CallbackAPIVersion.VERSION2)
-    client.on_subscribe = lambda *_: subscribed.set()
-    client.on_message = lambda _client, _data, message: receive(message.topic, bytes(message.payload))
-    client.connect(address.host, address.port)
-    client.subscribe(topic_filter, qos=1)
-    client.loop_start()
-    try:
-        subscribed.wait(_WAIT_SECONDS)
+    options = Options("demo", 60, on_message=lambda message: receive(message.topic, bytes(message.payload)))
+    with closing(Connection(Login(address, None), options, mqtt5=False)) as connection:
+        connection.subscribe(topic_filter)
         yield
         finished.wait(_WAIT_SECONDS)
-    finally:
-        client.disconnect()
-        client.loop_stop()
 
 
 def _summarise(topic: str, payload: bytes) -> str:

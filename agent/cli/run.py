@@ -35,12 +35,12 @@ def run(
     background: Background = None,
 ) -> None:
     """Watch cameras, and publish motion events and masks over MQTT."""
-    from agent.daemon.signals import reload_on_signal, stop_on_signals
+    from agent.daemon.signals import event_for
 
     # First, so that a signal during the slow imports also ends in a clean exit.
-    stop = stop_on_signals()
+    stop = event_for()
     # With no file to read again, SIGHUP on a terminal means that it was closed.
-    hangup = reload_on_signal() if config or not os.isatty(2) else None
+    hangup = event_for((signal.SIGHUP,)) if config or not os.isatty(2) else None
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
 
     from agent.config import Settings, apply_options, load_settings

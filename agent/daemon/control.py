@@ -16,8 +16,9 @@ from agent.errors import UserError
 from agent.mqtt.commands import BURST, PER_SECOND, RateLimit, parse_command
 from agent.mqtt.publisher import Publisher
 from agent.mqtt.topics import root_of
+from agent.report.health import ERROR
 from agent.report.home_assistant import Discovery
-from agent.report.settings import ERROR, setting_states
+from agent.report.states import setting_states
 from agent.state.directory import StateDirectory
 from agent.state.overrides import ADJUSTABLE, DETECTION, FILE_NAME
 from agent.topic import Topic

@@ -26,8 +26,7 @@ from agent.mqtt.publisher import Publisher
 from agent.mqtt.topics import root_of
 from agent.sources.camera import open_camera
 from agent.state.directory import StateDirectory
-from agent.state.locations import LastRun, claim_state_dir
-from agent.state.lock import lock_state_directory
+from agent.state.locations import LastRun, claim_state_dir, lock_state_directory
 from algorithms.jit import while_compiling
 
 logger = logging.getLogger(__name__)
@@ -168,7 +167,7 @@ class _Daemon:
     def _apply(self, settings: Settings, prepared: Mapping[str, Prepared], *, to_all: bool) -> None:
         # Removed cameras go first, since one under a new name may need the same device.
         for name in self._workers.keys() - settings.cameras.keys():
-            self._workers[name].stop()
+            self._workers[name].stop(is_removed=True)
             self._meanwhile(partial(self._workers[name].thread.join, _SECONDS_TO_STOP))
             del self._workers[name], self._plans[name]
         running = {name: worker for name, worker in self._workers.items() if not worker.has_ended}

@@ -11,7 +11,7 @@ from agent.config import CameraSettings, DetectionSettings
 from agent.config.cameras import SourceSettings
 from agent.config.secrets import read_secret
 from agent.daemon.detectors import model_file
-from agent.daemon.warmup import SourceOpener, warm_up, warm_up_for
+from agent.daemon.warmup import SourceOpener, guessed_frame, warm_up, warm_up_for
 from agent.errors import UserError
 from agent.pipeline import Pipeline
 from agent.pipeline.scaling import working_size
@@ -20,6 +20,7 @@ from agent.sources.camera import read_empty_scene
 from agent.sources.input import FrameInput
 from agent.sources.live.feed import Feed
 from agent.sources.playback import Playback
+from agent.sources.registry import live_kind
 from agent.state.checkpoints import shows_same_view
 
 if TYPE_CHECKING:
@@ -98,7 +99,11 @@ def try_out(prepared: Prepared, running: Plan, seen: Frame | None, opener: Sourc
     # An address that is in use is not tried, since it may not take a second reader.
     new = [it for it, login in zip((settings, *settings.stack), logins, strict=True) if login not in running.logins]
     if not shows_same_view(running.settings, settings.model_copy(update={"background": running.settings.background})):
-        seen = None
+        if prepared.trial and (settings.stack or not new):
+            prepared.trial.start_from(None)  # `seen` has the right bands, but may not have the right shape.
+        if logins != running.logins:
+            kinds = {live_kind(layer.source) for layer in (settings, *settings.stack)}
+            seen = None if kinds & {None, "watch"} else guessed_frame(settings)  # Files can have any bands.
     if isinstance(prepared.input, Feed) and new and not settings.stack:
         seen = _await_frame(prepared.input, stop)  # It stays connected, so that no frame is missed at the change.
     elif isinstance(prepared.input, Feed):

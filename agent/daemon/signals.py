@@ -4,17 +4,8 @@ import signal
 import threading
 
 
-def stop_on_signals() -> threading.Event:
-    """An event that SIGTERM or Ctrl-C sets."""
-    return _set_by(signal.SIGTERM, signal.SIGINT)
-
-
-def reload_on_signal() -> threading.Event:
-    """An event that SIGHUP sets."""
-    return _set_by(signal.SIGHUP)
-
-
-def _set_by(*numbers: signal.Signals) -> threading.Event:
+def event_for(numbers: tuple[signal.Signals, ...] = (signal.SIGTERM, signal.SIGINT)) -> threading.Event:
+    """An event that these signals set. By default they are those that ask for a stop."""
     event = threading.Event()
 
     def handle(*_: object) -> None:

@@ -24,17 +24,22 @@ class Supervisor:
         self._notifier = notifier
         self._publisher = publisher
         self._state = state
-        self._logged: dict[str, Exception] = {}
 
     def look(self) -> bool:
         """Feed the watchdog, unless a camera is stuck on a frame. False once all cameras have ended."""
         running = {name: worker for name, worker in self._workers.items() if not worker.has_ended}
+        for worker in self._workers.values():
+            # When all have ended well, so does the daemon, and that is no problem.
+            if (
+                (running or worker.failure)
+                and not worker.stopping.is_set()
+                and (found := worker.problems()) is not None
+            ):
+                worker.health.update(found | ({"storage": storage} if (storage := self._state.problem) else {}))
         if not running:
             return False
         if not self._publisher.is_alive:
             raise UserError("a thread of the publisher has died, and only a restart brings it back")
-        for name, worker in self._workers.items():
-            self._report(name, worker)
         is_stuck = False
         for name, worker in running.items():
             if (reads := worker.input.abandoned_reads) >= MAX_ABANDONED_READS:
@@ -45,11 +50,3 @@ class Supervisor:
         if not is_stuck:
             self._notifier.alive()
         return True
-
-    def _report(self, name: str, worker: Worker) -> None:
-        if (error := worker.failure) and self._logged.get(name) is not error:
-            self._logged[name] = error
-            is_bug = not isinstance(error, UserError)
-            logger.error("%s stopped: %s", name, error, exc_info=error if is_bug else None)
-        if not worker.stopping.is_set() and (problems := worker.problems()) is not None:
-            worker.health.update(problems | ({"storage": storage} if (storage := self._state.problem) else {}))

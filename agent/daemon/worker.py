@@ -18,6 +18,7 @@ from agent.mqtt.publisher import Publisher
 from agent.pipeline import Pipeline, Sink
 from agent.report import REPORTERS
 from agent.report.health import HealthReporter
+from agent.report.pictures import PictureReporter
 from agent.report.requests import RequestedPictures
 from agent.report.stats import StatsReporter
 from agent.sources import Frame
@@ -103,7 +104,10 @@ class Worker:
             problems["storage"] = "; ".join(failures)
         return problems
 
-    def stop(self) -> None:
+    def stop(self, *, is_removed: bool = False) -> None:
+        """A removed camera sends no last picture, since it may be back under another name with a privacy region."""
+        if is_removed:
+            self._sinks = [sink for sink in self._sinks if not isinstance(sink, PictureReporter)]
         self.stopping.set()
         self.input.wake()
 
@@ -119,11 +123,11 @@ class Worker:
         if self.pipeline.is_detecting and not is_detecting:
             self._interrupt(self.pipeline.finish("detection_off"))
         self.pipeline.is_detecting = is_detecting
-        if is_new_view := not shows_same_view(before, self._settings):
-            self.relearn("reload")
         if prepared and prepared.detector:
             self._poses.detector = prepared.detector
-        self._reconfigure()
+        self._reconfigure()  # First, so that the end of an event brings no picture from before a new privacy region.
+        if is_new_view := not shows_same_view(before, self._settings):
+            self.relearn("reload")
         if prepared and prepared.input:
             self.input.close()
             self._dropped_earlier += self.input.dropped
@@ -146,8 +150,10 @@ class Worker:
                 self._go_offline(reason)
                 self._stats.report(self._dropped_earlier + self.input.dropped)
             self._checkpoints.save()
-        except Exception as fault:  # noqa: BLE001 - the supervisor reports it
-            self.failure = fault
+        except Exception as fault:
+            self.failure = fault  # The supervisor reports it as the camera's problem.
+            if not isinstance(fault, UserError):
+                logger.exception("%s has stopped", self.name)
         finally:
             self.input.close()
             for sink in self._sinks:

@@ -5,7 +5,7 @@ import pkgutil
 from agent.report.health import HealthReporter
 from agent.report.reporter import Reporter
 from agent.report.requests import RequestedPictures
-from agent.report.settings import ERROR, SETTING
+from agent.report.states import SETTING
 from agent.report.stats import StatsReporter
 
 _NAMES = (
@@ -23,5 +23,4 @@ CAMERA_TOPICS = (
     *StatsReporter.topics,
     *RequestedPictures.topics,
     SETTING,
-    ERROR,
 )

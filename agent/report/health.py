@@ -17,10 +17,11 @@ PROBLEM = Topic(
     '`{"schema": 1, "problems": []}`',
     "When a reason why the camera is not fully watched begins, changes or ends.",
 )
+ERROR = Topic("error", Delivery.REPLY, "Text", "When a command, or the camera's part of a reload, is refused.")
 
 
 class HealthReporter(Reporter):
-    topics = (STATUS, PROBLEM)
+    topics = (STATUS, PROBLEM, ERROR)
     _problems: Mapping[str, Problem] | None = None
 
     def status(self, *, is_online: bool) -> None:

@@ -14,8 +14,7 @@ from agent.mqtt.topics import AVAILABLE
 from agent.report.alarms import ALARM, COUNT
 from agent.report.health import PROBLEM, STATUS
 from agent.report.pictures import HA_IMAGE, HA_MASK
-from agent.report.settings import SETTING
-from agent.report.states import LINE, MOTION, TAMPER, ZONE
+from agent.report.states import LINE, MOTION, SETTING, TAMPER, ZONE
 from agent.report.stats import STATS
 from agent.topic import Delivery, Topic
 

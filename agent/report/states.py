@@ -1,11 +1,13 @@
-"""The retained states of a camera: motion, tamper, zones and line counts."""
+"""The retained states of a camera: motion, tamper, zones, line counts, and what commands can set."""
 
+import json
 from collections.abc import Iterator, Sequence
 
 from agent.config import DetectionSettings
 from agent.messages import Event
 from agent.pipeline import Observation, States
 from agent.report.reporter import Reporter
+from agent.state.overrides import ADJUSTABLE, DETECTION
 from agent.topic import Delivery, Topic
 
 _SWITCH = "`ON`, `OFF`"
@@ -18,6 +20,7 @@ LINE = Topic(
     '`{"schema": 1, "left": 3, "right": 5, "since": "..."}`',
     "At each crossing of a line, and at start-up.",
 )
+SETTING = Topic("{name}/state", Delivery.STATE, "What a command for it would say", "At start-up, and when it changes.")
 
 
 class StateReporter(Reporter):
@@ -44,15 +47,20 @@ class StateReporter(Reporter):
 
     def _publish_states(self, states: States) -> None:
         before, self._published = self._published, states
-        self.publish(MOTION, switch(states.motion))
-        self.publish(TAMPER, switch(states.tamper is not None))
+        self.publish(MOTION, _switch(states.motion))
+        self.publish(TAMPER, _switch(states.tamper is not None))
         for name, is_occupied in states.zones.items():
             if before is None or before.zones.get(name) != is_occupied:
-                self.publish(ZONE, switch(is_occupied), name)
+                self.publish(ZONE, _switch(is_occupied), name)
         for name, counts in states.lines.items():
             if before is None or before.lines.get(name) != counts:
                 self.publish(LINE, counts, name)
 
 
-def switch(is_on: bool) -> str:
+def setting_states(camera: str, settings: DetectionSettings, *, is_detecting: bool) -> dict[Topic, str]:
+    payloads = {DETECTION: _switch(is_detecting)} | {key: json.dumps(getattr(settings, key)) for key in ADJUSTABLE}
+    return {SETTING.of(camera, key): payload for key, payload in payloads.items()}
+
+
+def _switch(is_on: bool) -> str:
     return "ON" if is_on else "OFF"

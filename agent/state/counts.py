@@ -22,10 +22,13 @@ class StoredCounts(Sink):
         self._pipeline = pipeline
         self._key = f"counts/{camera}"
         self._known = outbox.recall(self._key, dict[str, LineCounts])
+        self._has_stored = outbox.is_loaded
         self._latest: Mapping[str, LineCounts] | None = None
 
     def write(self, observation: Observation) -> None:
-        if observation.states.lines is not self._latest:
+        if self._outbox.is_loaded and not self._has_stored:
+            self._add_stored()
+        elif observation.states.lines is not self._latest:
             self._keep(observation.states.lines)
 
     def reconfigure(self, settings: DetectionSettings) -> None:
@@ -34,10 +37,19 @@ class StoredCounts(Sink):
         self._pipeline.count_from({name: self._known.get(name, new) for name in settings.lines})
         self._keep(self._pipeline.states.lines)
 
+    def _add_stored(self) -> None:
+        """The outbox could not be read at the start, so counting began from zero."""
+        self._keep(self._pipeline.states.lines)
+        for name, old in self._outbox.recall(self._key, dict[str, LineCounts]).items():
+            new = self._known.get(name, LineCounts())
+            self._known[name] = LineCounts(left=old.left + new.left, right=old.right + new.right, since=old.since)
+        self._has_stored = True
+        self.reconfigure(self._pipeline.settings)
+
     def _keep(self, counts: Mapping[str, LineCounts]) -> None:
         self._latest = counts
-        if counts:
-            deleted = [(name, count) for name, count in self._known.items() if name not in counts]
-            self._known = dict([*deleted, *counts.items()][-MAX_LINES:])
+        deleted = [(name, count) for name, count in self._known.items() if name not in counts]
+        self._known = dict([*deleted, *counts.items()][-MAX_LINES:])
+        if counts and self._has_stored:
             text = TypeAdapter(dict[str, LineCounts]).dump_json(self._known, by_alias=True).decode()
             self._outbox.remember(self._key, text)

@@ -1,9 +1,11 @@
-"""Where the daemon keeps what outlasts a run, and how it knows that folder again under a new device name."""
+"""Finds the state directory, also under a new device name, and keeps a second daemon out of it."""
 
+import fcntl
 import hashlib
 import logging
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +17,6 @@ from agent.config.identity import default_device_name
 from agent.config.secrets import without_login
 from agent.errors import UserError
 from agent.files import replace_text
-from agent.state.lock import lock_state_directory
 
 logger = logging.getLogger(__name__)
 
@@ -28,8 +29,8 @@ class LastRun(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
     version: Literal[1] = 1
-    fingerprint: str = ""
-    """Of their names and sources."""
+    sources: list[str] = []
+    """As hashes, since a URL may hold a password."""
     views: dict[str, View] = {}
     """By source, the view that each Pi or Jetson camera last had."""
 
@@ -60,7 +61,7 @@ class LastRun(BaseModel):
         """`settings` have their views."""
         cameras = settings.cameras.values()
         views = {each.source: each.view for camera in cameras for each in (camera, *camera.stack) if each.view}
-        return LastRun(fingerprint=_fingerprint(settings), views=self.views | views)
+        return LastRun(sources=_source_hashes(settings), views=self.views | views)
 
     def _had_full_view(self, camera: CameraSettings) -> bool:
         return all(self.views.get(each.source) == "full" for each in (camera, *camera.stack) if each.lacks_view)
@@ -75,12 +76,12 @@ def default_state_dir(device: str) -> Path:
 
 
 def claim_state_dir(settings: Settings) -> Path:
-    """The default folder. If it is new, and the same cameras ran under another device name, that folder moves here."""
+    """The default folder. If it is new, that of an earlier device name with one of these sources moves here."""
     folder = default_state_dir(settings.device or default_device_name())
     if os.path.exists(folder) or "STATE_DIRECTORY" in os.environ:  # noqa: PTH110 - it raises no PermissionError
         return folder
     for earlier in sorted(folder.parent.glob("*/")):
-        if LastRun.read(earlier).fingerprint == _fingerprint(settings):
+        if set(LastRun.read(earlier).sources).intersection(_source_hashes(settings)):
             with suppress(UserError, OSError), lock_state_directory(earlier):  # One that is in use is another's.
                 earlier.rename(folder)
                 logger.info("The device was named %s before, and keeps that state", earlier.name)
@@ -88,6 +89,29 @@ def claim_state_dir(settings: Settings) -> Path:
     return folder
 
 
-def _fingerprint(settings: Settings) -> str:
-    cameras = sorted((name, without_login(camera.source)) for name, camera in settings.cameras.items())
-    return hashlib.sha256(repr(cameras).encode()).hexdigest()[:16]
+@contextmanager
+def lock_state_directory(folder: Path) -> Iterator[None]:
+    """Create the folder and hold it. The kernel lets go when the process dies, however it dies.
+
+    The lock is on the folder itself, so it needs no write and works on a full or read-only disk.
+    """
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UserError(
+                f"another stillwatch is using {folder}; stop it, or give this one its own --device and --state-dir"
+            ) from None
+        except (FileExistsError, NotADirectoryError):
+            raise UserError(f"{folder} is not a folder; choose another --state-dir") from None
+        except OSError as cause:
+            logger.warning("Cannot lock the state directory %s: %s", folder, cause.strerror)
+        yield
+
+
+def _source_hashes(settings: Settings) -> list[str]:
+    sources = (without_login(camera.source).encode(errors="replace") for camera in settings.cameras.values())
+    return sorted(hashlib.sha256(source).hexdigest()[:16] for source in sources)

@@ -38,6 +38,27 @@ def test_a_cached_kernel_loads_without_the_compiler_until_another_file_changes_i
         assert run(*changed) == "1 0 True False"
 
 
+CLOSURES = """
+from algorithms.jit import kernel
+
+def adder(number):
+    @kernel
+    def add(value):
+        return value + number
+    return add
+
+print(*(f"{add(1)}:{len(add.stats.cache_hits)}" for add in (adder(3), adder(4))))
+"""
+
+
+def test_kernels_that_differ_only_in_their_closure_are_cached_side_by_side(tmp_path):
+    (tmp_path / "closures.py").write_text(CLOSURES)
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    for expected in (["4:0", "5:0"], ["4:1", "5:1"]):
+        command = [sys.executable, "-B", "-c", "import closures"]
+        assert subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).split() == expected
+
+
 def test_a_damaged_cache_file_is_compiled_again_and_replaced(tmp_path):
     (package := tmp_path / "package").mkdir()
     (package / "kernels.py").write_text(KERNEL)

@@ -3,8 +3,9 @@
 import fcntl
 import os
 import select
+import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import numpy as np
 
@@ -18,30 +19,38 @@ from algorithms.arrays import Array
 _PIPE_BYTES = 2**20
 """The most that Linux allows by default. With its usual 64 kB, one frame would wake both sides many times."""
 
+_open_pipes: dict[object, tuple[threading.Lock, Iterator[Array | None]]] = {}
+"""A pipe stays open until its writer closes it, even through a reload. Closing it would kill the writer, and nothing
+marks where the next frame begins."""
+
 
 class RawPipe(LiveSource):
-    """A silent pipe stays open: nothing marks where a frame begins, so opening it again could lose the place."""
-
     def __init__(self, settings: SourceSettings, working_size: WorkingSize | None) -> None:
         super().__init__(settings, working_size)
         self._layout, self._path = parse_raw(settings.source)
         self.name = str(self._path or "standard input")
 
     def connect(self) -> Frames:
-        # Without O_NONBLOCK, opening would hang until there is a writer.
-        descriptor = os.dup(0) if self._path is None else os.open(self._path, os.O_RDONLY | os.O_NONBLOCK)
-        try:
-            index = 0
-            for block in read_blocks(descriptor, self._layout.length):
+        key = self._path and self._path.stat().st_ino, self._path, self._layout.length
+        lock, blocks = _open_pipes.setdefault(key, (threading.Lock(), self._blocks(key)))
+        index = 0
+        with lock:
+            for block in blocks:
                 if block is None or not self._is_due():
                     yield None
                 else:
                     yield Frame(self._layout.image(block), 0.0, index, self._layout.size)
                     index += 1
-        finally:
-            os.close(descriptor)
         if self._path is not None:
             raise UserError("the writer closed the pipe")
+
+    def _blocks(self, key: object) -> Iterator[Array | None]:
+        with ExitStack() as stack:
+            stack.callback(_open_pipes.pop, key, None)
+            # Without O_NONBLOCK, opening would hang until there is a writer.
+            descriptor = os.dup(0) if self._path is None else os.open(self._path, os.O_RDONLY | os.O_NONBLOCK)
+            stack.callback(os.close, descriptor)
+            yield from read_blocks(descriptor, self._layout.length)
 
 
 def read_blocks(descriptor: int, length: int) -> Iterator[Array | None]:

@@ -53,7 +53,7 @@ class Outbox:
         self._backlog = Backlog()
         self._provisional: dict[str, QueuedMessage] = {}
         self._metadata: dict[str, str] = {}
-        self._is_loaded = False
+        self.is_loaded = False
         self._recent: dict[
             QueuedMessage, Event | bytes | None
         ] = {}  # The latest events on disk, which a hang must not hold up.
@@ -192,7 +192,7 @@ class Outbox:
         return message
 
     def _sync(self, database: Database) -> None:
-        if not self._is_loaded:
+        if not self.is_loaded:
             self._adopt(*database.load())
         if self.problem is not None:
             self.remember("recovered", secrets.token_hex(4))  # A transaction that writes nothing proves nothing.
@@ -216,7 +216,7 @@ class Outbox:
             for message in newer:
                 self._backlog.add(message)
             self._metadata = metadata | self._metadata
-            self._is_loaded = True
+            self.is_loaded = True
             self._discard_scenes()
             self._evict()
 

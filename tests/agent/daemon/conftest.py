@@ -28,7 +28,7 @@ class Room:
     def __init__(self, path, bands=3):
         os.mkfifo(path)
         self.source = f"raw:{WIDTH}x{HEIGHT}x{bands}:uint8:{path}"
-        self.goal, self.is_sending, self.written = None, True, 0
+        self.goal, self.is_sending, self.written, self.height = None, True, 0, 30
         self._pipe = os.open(path, os.O_RDWR)
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._film, args=(bands,), daemon=True)
@@ -42,7 +42,7 @@ class Room:
             image = rng.integers(95, 105, (HEIGHT, WIDTH, bands), np.uint8)
             if self.goal is not None:
                 left = min(left + 2, self.goal)
-                image[40:70, left : left + 14] = 255
+                image[70 - self.height : 70, left : left + 14] = 255
             if self.is_sending:
                 with suppress(OSError):
                     os.write(self._pipe, image.tobytes())
@@ -80,8 +80,8 @@ class Site:
         self._wait_until(lambda: "new settings are in force" in caplog.text or "Keeping the old" in caplog.text)
         return caplog.text
 
-    def command(self, name, payload):
-        single(f"stillwatch/pi/door/{name}/set", payload, 1, hostname=self._address.host, port=self._address.port)
+    def command(self, name, payload, camera="door"):
+        single(f"stillwatch/pi/{camera}/{name}/set", payload, 1, hostname=self._address.host, port=self._address.port)
 
     def latest(self, ending):
         return json.loads(self.heard.wait_for(ending)[-1])

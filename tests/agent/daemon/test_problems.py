@@ -9,8 +9,7 @@ import pytest
 from agent.config import Settings
 from agent.daemon import worker
 from agent.state import disk
-from agent.state.locations import LastRun, claim_state_dir
-from agent.state.lock import lock_state_directory
+from agent.state.locations import LastRun, claim_state_dir, lock_state_directory
 
 CORNER = [[0, 0], [0.2, 0], [0, 0.2]]
 GATE = threading.Event()
@@ -103,7 +102,8 @@ def test_a_renamed_device_keeps_its_state_but_takes_no_others():
     assert not claim_state_dir(settings("b", source="jetson:")).exists()
     with lock_state_directory(first):
         assert not claim_state_dir(settings("b")).exists()
-    assert (claim_state_dir(settings("b")).exists(), first.exists()) == (True, False)
+    more = Settings.model_validate({"device": "b", "cameras": {"a": {"source": "picamera:"}, "b": {"source": "b"}}})
+    assert (claim_state_dir(more).exists(), first.exists()) == (True, False)
 
 
 @pytest.mark.parametrize(("before", "view"), [(None, "cropped"), ({}, "full"), ({"view": "cropped"}, "cropped")])

@@ -79,21 +79,26 @@ def test_a_source_that_gives_no_picture_does_not_replace_one_that_does(site, doo
         assert site.heard.payloads("status") == [b"online"]
 
 
-def test_a_model_that_does_not_suit_the_frames_does_not_replace_one_that_does(site, door, caplog):
+@pytest.mark.parametrize("view", [{}, {"rotation": 90}])
+def test_a_model_that_does_not_suit_the_frames_does_not_replace_one_that_does(site, door, caplog, view):
     with site.running({"door": door[1]}):
         visit(site, door[0])
-        assert "bands 0 to 2" in site.reload(caplog, {"door": door[1] | {"model": "adaptive,thermal=3"}})
+        assert "bands 0 to 2" in site.reload(caplog, {"door": door[1] | view | {"model": "adaptive,thermal=3"}})
         assert site.heard.payloads("zone/desk")[-1] == b"ON"
 
 
-def test_no_picture_from_before_a_privacy_region_leaves_after_it(site, door, caplog):
+@pytest.mark.parametrize(("name", "view"), [("door", {}), ("door", {"flip": "horizontal"}), ("front", {})])
+def test_no_picture_from_before_a_privacy_region_leaves_after_it(site, door, caplog, name, view):
     with site.running({"door": door[1]}):
         visit(site, door[0])
         site.heard.wait_for("snapshot")
-        site.reload(caplog, {"door": door[1] | {"privacy": {"top": TOP}}})
-        site.command("snapshot", "")
-        pictures = site.heard.wait_for("snapshot", count=2)[1:]
-    for jpeg in pictures:
+        door[0].height = 40  # A later frame is then the event's best, which its end would bring.
+        site.heard.wait_for("objects", count=len(site.heard.payloads("objects")) + 2)
+        site.reload(caplog, {name: door[1] | view | {"privacy": {"top": TOP}}})
+        site.command("snapshot", "", name)
+        site.heard.wait_for("snapshot", count=2)
+    site.heard.wait_for("available", b"offline")
+    for jpeg in site.heard.payloads("snapshot")[1:]:
         assert cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)[:19].max() < 10
 
 

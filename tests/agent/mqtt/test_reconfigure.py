@@ -7,7 +7,7 @@ from agent.config import MqttSettings
 from agent.errors import UserError
 from agent.mqtt.embedded import embedded_broker, free_port
 from agent.mqtt.publisher import Publisher
-from agent.report.settings import SETTING
+from agent.report.states import SETTING
 from agent.state.outbox.outbox import Outbox
 from agent.topic import Delivery, Topic
 from tests.agent.topics import DOOR, stored_publisher

@@ -15,7 +15,7 @@ AGENT = """
 import pathlib, sys
 from agent.config.broker import BrokerAddress
 from agent.mqtt import publisher
-from agent.state.lock import lock_state_directory
+from agent.state.locations import lock_state_directory
 from tests.agent.topics import DEVICE, DOOR, make_event, stored_publisher
 
 publisher.RETRY_SECONDS = 0.1

@@ -147,3 +147,12 @@ def test_a_cover_ends_the_open_event():
         told += pipeline.process(Frame(image.astype(np.uint8), t, index, SIZE)).events
     reasons = [(event.event_type, event.reason) for event in told if event.event_type != "update"]
     assert reasons == [("start", None), ("end", "tamper"), ("tamper", "covered")]
+
+
+def test_lights_that_go_out_beside_a_thermal_band_are_darkness_and_no_tamper():
+    pipeline, rng, thermal = Pipeline(DetectionSettings()), np.random.default_rng(0), view()[::-1, :, 1] / 2 + 80
+    for index in range(14 * FPS):
+        image = np.dstack([view() * (1 if index < 8 * FPS else 0.01), thermal]) + rng.normal(0, 2, (*SIZE[::-1], 1))
+        states = pipeline.process(Frame(image.clip(0, 255).astype(np.uint8), index / FPS, index, SIZE)).states
+        assert states.tamper is None
+    assert states.dark

@@ -1,7 +1,7 @@
 import pytest
 
 from agent.errors import UserError
-from agent.state.lock import lock_state_directory
+from agent.state.locations import lock_state_directory
 
 
 def test_one_agent_at_a_time_holds_a_private_state_directory(tmp_path):

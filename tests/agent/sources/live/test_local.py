@@ -126,3 +126,15 @@ def test_a_watched_folder_may_change_its_bands(tmp_path, watch, wait_until):
     wait_until(lambda: saved_until(1, (48, 64)))
     wait_until(lambda: saved_until(3, (48, 64, 3)))
     assert door.events() == [("start", None), ("end", "resized"), ("start", None)]
+
+
+def test_a_pipe_keeps_its_writer_and_its_place_when_its_reader_is_replaced(tmp_path, feed):
+    os.mkfifo(path := tmp_path / "pipe")
+    first = feed(f"raw:4x4x1:uint8:{path}")
+    first.poll()
+    with path.open("wb", buffering=0) as writer:
+        writer.write(bytes([1] * 16 + [2] * 8))
+        assert next(iter(first)).image.max() == 1
+        first.close()
+        writer.write(bytes([2] * 8))
+        assert next(iter(feed(f"raw:4x4x1:uint8:{path}"))).image.tolist() == [[2] * 4] * 4
