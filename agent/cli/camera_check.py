@@ -56,7 +56,7 @@ def try_camera(camera: CameraSettings, seconds: float) -> Trial:
     pipeline.start_from(read_empty_scene(camera, pipeline.working_size))
     with open_camera(camera, pipeline.working_size) as source:
         frames = iter(source)
-        warm_up([(camera, first_frame(frames))], threading.Event())
+        warm_up(camera, first_frame(frames), threading.Event())
         first = first_frame(frames)
         pipeline.process(first)
         last, count, detecting = first, 0, 0.0

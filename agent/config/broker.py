@@ -37,14 +37,14 @@ class BrokerAddress:
         username, password = (part and unquote(part) for part in (parts.username, parts.password))
         return cls(host, port, parts.scheme == "mqtts", username, password)
 
-    @property
-    def is_local(self) -> bool:
-        """Whether it is on this machine. No name is looked up, since the answer could change."""
-        try:
-            return ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host.rstrip(".") == "localhost"
-
     def __str__(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
         return f"{'mqtts' if self.tls else 'mqtt'}://{host}:{self.port}"
+
+
+def is_loopback(host: str) -> bool:
+    """No name is looked up, since the answer could change."""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.rstrip(".") == "localhost"

@@ -2,7 +2,7 @@
 
 from pydantic import Field, field_validator, model_validator
 
-from agent.config.broker import BrokerAddress
+from agent.config.broker import BrokerAddress, is_loopback
 from agent.config.table import Prefix, Table
 
 DEFAULT_MAX_PAYLOAD_KB = 1000
@@ -48,7 +48,7 @@ class MqttSettings(Table):
         """Where a broker lets anyone in, anyone could switch detection off and watch the cameras."""
         if self.commands is not None:
             return self.commands
-        if self.broker is None or self.broker.is_local:
+        if self.broker is None or is_loopback(self.broker.host):
             return True
         return bool(self.password_file or self.broker.password or self.cert_file)
 

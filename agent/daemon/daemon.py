@@ -17,9 +17,8 @@ from agent.daemon.control import Control
 from agent.daemon.detectors import compile_apart, ready_detectors
 from agent.daemon.memory import settled_heap
 from agent.daemon.notify import Notifier
-from agent.daemon.preparation import Plan, Prepared, prepare, try_out
+from agent.daemon.preparation import Plan, Prepared, SourceOpener, prepare, try_out
 from agent.daemon.supervisor import Supervisor
-from agent.daemon.warmup import SourceOpener
 from agent.daemon.worker import Worker
 from agent.errors import UserError
 from agent.mqtt.publisher import Publisher
@@ -55,7 +54,6 @@ def serve(
     reload: Reload | None = None,
 ) -> None:
     """Publish until `stop` is set or every source has ended. Then raise the error of a camera that failed, if any."""
-    _require_cameras(settings)
     _Daemon(stop, opener, state_dir or claim_state_dir(settings)).run(settings, reload)
 
 
@@ -66,7 +64,6 @@ class _Daemon:
         self._state_dir = state_dir
         self._notifier = Notifier()
         self._workers: dict[str, Worker] = {}
-        self._plans: dict[str, Plan] = {}
         self._embedded: BrokerAddress | None = None
         self._broker = ExitStack()
         self._announce_compiling = cache(lambda: logger.info("Compiling kernels; later starts will find them cached"))
@@ -111,7 +108,6 @@ class _Daemon:
         prepared: dict[str, Prepared] = {}
         try:
             settings = self._state.last_run.with_views(read())
-            _require_cameras(settings)
             prepared = self._meanwhile(partial(self._prepare, settings))
             refused = self._meanwhile(partial(self._try_out, prepared))
             if self._stop.is_set():
@@ -133,8 +129,10 @@ class _Daemon:
 
     def _prepare(self, settings: Settings) -> dict[str, Prepared]:
         """For the cameras that are new or changed, or that have failed."""
+        if not settings.cameras:
+            raise UserError("no camera to watch; give a SOURCE, or a --config file with a [cameras.NAME] table")
         plans = {name: Plan.read(camera) for name, camera in settings.cameras.items()}
-        running = {name: plan for name, plan in self._plans.items() if not self._workers[name].has_ended}
+        running = {name: worker.plan for name, worker in self._workers.items() if not worker.has_ended}
         posing = {
             name: plan.settings
             for name, plan in plans.items()
@@ -158,7 +156,7 @@ class _Daemon:
         """A camera that works takes only settings that work. Gives the reason for each that does not."""
         with ThreadPoolExecutor(len(prepared) + 1) as threads:
             trials = {
-                name: threads.submit(try_out, each, self._plans[name], worker.latest, self._opener, self._stop)
+                name: threads.submit(try_out, each, worker.plan, worker.latest, self._opener, self._stop)
                 for name, each in prepared.items()
                 if (worker := self._workers.get(name)) and worker.is_online
             }
@@ -169,13 +167,13 @@ class _Daemon:
         for name in self._workers.keys() - settings.cameras.keys():
             self._workers[name].stop(is_removed=True)
             self._meanwhile(partial(self._workers[name].thread.join, _SECONDS_TO_STOP))
-            del self._workers[name], self._plans[name]
+            del self._workers[name]
         running = {name: worker for name, worker in self._workers.items() if not worker.has_ended}
         added = [self._add(name, each) for name, each in prepared.items() if name not in running and each.input]
         applied = []
         for name, worker in running.items():
             if each := prepared.get(name):
-                self._plans[name] = each.plan
+                worker.plan = each.plan
             if each or to_all:
                 applied.append(threading.Event())
                 worker.submit(partial(self._control.apply, worker, each))
@@ -193,7 +191,6 @@ class _Daemon:
         self._state.overrides.rebase(name, prepared.plan.settings)
         if commanded := self._state.overrides.commanded(name):
             logger.info("%s: commands have set %s", name, ", ".join(commanded))
-        self._plans[name] = prepared.plan
         worker = self._workers[name] = Worker(name, prepared, self._publisher, self._state)
         return worker
 
@@ -236,8 +233,3 @@ class _Daemon:
     def _on_compile(self) -> None:
         self._announce_compiling()
         self._notifier.compiling()
-
-
-def _require_cameras(settings: Settings) -> None:
-    if not settings.cameras:
-        raise UserError("no camera to watch; give a SOURCE, or a --config file with a [cameras.NAME] table")

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -11,11 +12,11 @@ from agent.config import CameraSettings, DetectionSettings
 from agent.config.cameras import SourceSettings
 from agent.config.secrets import read_secret
 from agent.daemon.detectors import model_file
-from agent.daemon.warmup import SourceOpener, guessed_frame, warm_up, warm_up_for
+from agent.daemon.warmup import first_frame, guessed_frame, warm_up, warm_up_for
 from agent.errors import UserError
 from agent.pipeline import Pipeline
 from agent.pipeline.scaling import working_size
-from agent.sources import Frame
+from agent.sources import Frame, Source, WorkingSize
 from agent.sources.camera import read_empty_scene
 from agent.sources.input import FrameInput
 from agent.sources.live.feed import Feed
@@ -25,6 +26,8 @@ from agent.state.checkpoints import shows_same_view
 
 if TYPE_CHECKING:
     from algorithms.parts import PartDetector
+
+SourceOpener = Callable[[CameraSettings, WorkingSize], Source]
 
 _SOURCE_FIELDS = CameraSettings.model_fields.keys() - DetectionSettings.model_fields.keys() | {"max_pixels"}
 
@@ -76,18 +79,15 @@ def prepare(plan: Plan, running: Plan | None, opener: SourceOpener, stop: thread
     """Raises a `UserError` for a wrong model or source. No live source is touched yet."""
     settings, prepared = plan.settings, Prepared(plan)
     keeps_source = running is not None and plan.has_source_of(running)
-    if (
-        running
-        and keeps_source
-        and (settings.model, settings.tamper) == (running.settings.model, running.settings.tamper)
-    ):
+    if running and keeps_source and settings.model == running.settings.model:
         return prepared
-    pipeline = prepared.trial = Pipeline(settings)
-    warm_up_for(settings, opener, stop)
+    prepared.trial = Pipeline(settings)
+    size = partial(working_size, settings)
+    with opener(settings, size) as source:  # A live one may be away.
+        warm_up_for(settings, stop, None if isinstance(source, Feed) else first_frame(source))
     if not keeps_source:
-        size = partial(working_size, settings)
         prepared.empty_scene = read_empty_scene(settings, size)
-        pipeline.start_from(prepared.empty_scene)
+        prepared.trial.start_from(prepared.empty_scene)
         source, reopen = opener(settings, size), partial(opener, settings, size) if settings.loop else None
         prepared.input = source if isinstance(source, Feed) else Playback(source, reopen)
     return prepared
@@ -112,7 +112,7 @@ def try_out(prepared: Prepared, running: Plan, seen: Frame | None, opener: Sourc
             with opener(alone, lambda width, height: (width, height)) as source:
                 _await_frame(cast(Feed, source), stop)
     if seen and prepared.trial:
-        warm_up([(settings, seen)], stop)
+        warm_up(settings, seen, stop)
         prepared.trial.process(seen)
 
 

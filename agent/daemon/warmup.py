@@ -1,9 +1,8 @@
 """Compiles or loads the kernels on made-up frames, so that no real frame has to wait for them."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
-from functools import partial
 
 import cv2
 import numpy as np
@@ -13,16 +12,13 @@ from agent.config.cameras import SourceSettings
 from agent.config.model_spec import is_users_model
 from agent.errors import UserError
 from agent.pipeline import Pipeline
-from agent.pipeline.scaling import shrink, working_size
-from agent.sources import Frame, Source, WorkingSize
-from agent.sources.live.feed import Feed
+from agent.pipeline.scaling import shrink
+from agent.sources import Frame
 from agent.sources.raw import parse_raw
 from agent.sources.registry import live_kind
 from agent.sources.stacking import Stacker
 from algorithms.arrays import Image, Mask
 from algorithms.background import ModelError
-
-SourceOpener = Callable[[CameraSettings, WorkingSize], Source]
 
 _USUAL_SIZE = (640, 480)
 _STEP_SECONDS = 0.25
@@ -34,23 +30,17 @@ def first_frame(frames: Iterable[Frame]) -> Frame:
     raise UserError("the source ended before its first frame")
 
 
-def warm_up_for(camera: CameraSettings, opener: SourceOpener, stop: threading.Event, *, connect: bool = False) -> None:
-    """On frames like the camera's. A live one may be away, so without `connect` its layout is guessed."""
-    kinds = {live_kind(layer.source) for layer in (camera, *camera.stack)}
-    with opener(camera, partial(working_size, camera)) as source:
-        # Whatever is read from a pipe is lost to the daemon.
-        is_guess = isinstance(source, Feed) and (not connect or "raw" in kinds)
-        like = guessed_frame(camera) if is_guess else first_frame(source)
-    # A guess may lack the bands that the model names. The first real frame will tell.
-    with suppress(ModelError) if is_guess and kinds != {"raw"} else nullcontext():
-        warm_up([(camera, like)], stop)
+def warm_up_for(camera: CameraSettings, stop: threading.Event, like: Frame | None = None) -> None:
+    """Without a real frame, the layout is guessed. It may lack the bands that the model names."""
+    is_certain = like or all(live_kind(layer.source) == "raw" for layer in (camera, *camera.stack))
+    with nullcontext() if is_certain else suppress(ModelError):
+        warm_up(camera, like or guessed_frame(camera), stop)
 
 
 def guessed_frame(camera: CameraSettings) -> Frame:
     """A raw pipe states its layout, and any other source is taken to be in colour."""
     layers = (camera, *camera.stack)
-    frames = [_blank(layer) for layer in layers]
-    stacked = Stacker(layers).stack(frames, 0.0, 0)
+    stacked = Stacker(layers).stack([_blank(layer) for layer in layers], 0.0, 0)
     assert stacked is not None
     return stacked
 
@@ -63,22 +53,15 @@ def _blank(layer: SourceSettings) -> Frame:
     return Frame(np.zeros((height, width, 3), np.uint8), 0.0, 0, size)
 
 
-def warm_up(cameras: Iterable[tuple[CameraSettings, Frame]], stop: threading.Event) -> None:
-    """Play a short scene through a throwaway pipeline, once for each model and layout of frame."""
-    distinct = {
-        (camera.model, camera.max_pixels, camera.tamper, like.image.shape, like.image.dtype): (camera, like)
-        for camera, like in cameras
-    }
-    for camera, like in distinct.values():
-        plain = {"hold": 1.0, "min_area": 0.001, "max_area": 1.0, "min_duration": 0.0, "ignore": {}, "privacy": {}}
-        pipeline = Pipeline(
-            revise(camera, plain, "the warm-up"), model=_Bright() if is_users_model(camera.model) else None
-        )
-        for index, image in enumerate(_scene(shrink(like.image, pipeline.working_size(*like.size)))):
-            if stop.is_set():
-                return
-            for event in pipeline.process(Frame(image, index * _STEP_SECONDS, index, like.size)).events:
-                event.to_json()
+def warm_up(camera: CameraSettings, like: Frame, stop: threading.Event) -> None:
+    """Play a short scene, with frames of this layout, through a pipeline that is then thrown away."""
+    plain = {"hold": 1.0, "min_area": 0.001, "max_area": 1.0, "min_duration": 0.0, "ignore": {}, "privacy": {}}
+    pipeline = Pipeline(revise(camera, plain, "the warm-up"), model=_Bright() if is_users_model(camera.model) else None)
+    for index, image in enumerate(_scene(shrink(like.image, pipeline.working_size(*like.size)))):
+        if stop.is_set():
+            return
+        for event in pipeline.process(Frame(image, index * _STEP_SECONDS, index, like.size)).events:
+            event.to_json()
 
 
 class _Bright:

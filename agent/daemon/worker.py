@@ -18,8 +18,7 @@ from agent.mqtt.publisher import Publisher
 from agent.pipeline import Pipeline, Sink
 from agent.report import REPORTERS
 from agent.report.health import HealthReporter
-from agent.report.pictures import PictureReporter
-from agent.report.requests import RequestedPictures
+from agent.report.pictures import PictureReporter, RequestedPictures
 from agent.report.stats import StatsReporter
 from agent.sources import Frame
 from agent.state.checkpoints import shows_same_view
@@ -41,7 +40,7 @@ class Worker:
     def __init__(self, name: str, prepared: Prepared, publisher: Publisher, state: StateDirectory) -> None:
         assert prepared.input is not None
         self.name = name
-        self.input = prepared.input
+        self.plan, self.input = prepared.plan, prepared.input
         self.stopping = threading.Event()
         self.failure: Exception | None = None
         self.has_ended = False

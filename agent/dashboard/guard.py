@@ -2,12 +2,13 @@
 
 import base64
 import hmac
-import ipaddress
 import time
 from collections import Counter
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
+
+from agent.config.broker import is_loopback
 
 MAX_GUESSES = 10
 """Wrong passwords from one address in a minute."""
@@ -22,13 +23,6 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 class Guard:

@@ -11,9 +11,10 @@ from urllib.parse import urlsplit
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
+from agent.config.broker import is_loopback
 from agent.dashboard.broker_client import BrokerClient
 from agent.dashboard.fleet import Fleet
-from agent.dashboard.guard import Guard, is_loopback
+from agent.dashboard.guard import Guard
 from agent.dashboard.routes import make_app
 from agent.errors import UserError
 from agent.mqtt.login import Login

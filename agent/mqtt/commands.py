@@ -12,8 +12,6 @@ MAX_OTHER_BYTES = 256
 BURST = 20
 PER_SECOND = 2.0
 
-_SWITCH = {"ON": True, "OFF": False}
-
 
 def parse_command(name: str, payload: bytes) -> object:
     """The command's value. Ranges and shapes are checked later, as the file's are. No error quotes the payload."""
@@ -26,9 +24,9 @@ def parse_command(name: str, payload: bytes) -> object:
 
 
 def _switch(text: str) -> bool:
-    if text.upper() not in _SWITCH:
+    if text.upper() not in ("ON", "OFF"):
         raise UserError("should be ON or OFF")
-    return _SWITCH[text.upper()]
+    return text.upper() == "ON"
 
 
 def _number(text: str) -> float:
@@ -48,17 +46,13 @@ def _shapes(text: str) -> object:
     return shapes
 
 
-def _anything(_text: str) -> None:
-    return None
-
-
 _PARSERS: dict[str, Callable[[str], object]] = {
     "detection": _switch,
     "sensitivity": _number,
     "zones": _shapes,
     "lines": _shapes,
-    "relearn": _anything,
-    "snapshot": _anything,
+    "relearn": str,
+    "snapshot": str,
     "preview": _switch,
 }
 

@@ -3,25 +3,14 @@
 import json
 import sys
 
-from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from agent.messages import Alarm, FrameLabel, FrameReport, LineCounts, OutboxHealth, Problems, SentEvent, Stats
 
-PAYLOADS: tuple[type[BaseModel], ...] = (
-    SentEvent,
-    FrameReport,
-    FrameLabel,
-    Stats,
-    LineCounts,
-    OutboxHealth,
-    Alarm,
-    Problems,
-)
-
 
 def schema_text() -> str:
-    references, definitions = models_json_schema([(payload, "serialization") for payload in PAYLOADS])
+    payloads = (SentEvent, FrameReport, FrameLabel, Stats, LineCounts, OutboxHealth, Alarm, Problems)
+    references, definitions = models_json_schema([(payload, "serialization") for payload in payloads])
     head = {"$schema": GenerateJsonSchema.schema_dialect, "title": "stillwatch's MQTT payloads"}
     return json.dumps(head | {"anyOf": list(references.values())} | definitions, indent=2) + "\n"
 

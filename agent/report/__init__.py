@@ -3,8 +3,8 @@
 import pkgutil
 
 from agent.report.health import HealthReporter
+from agent.report.pictures import RequestedPictures
 from agent.report.reporter import Reporter
-from agent.report.requests import RequestedPictures
 from agent.report.states import SETTING
 from agent.report.stats import StatsReporter
 

@@ -1,5 +1,7 @@
-"""What an open event looks like: its objects, masks and snapshots. A frame without motion costs nothing."""
+"""Objects, masks and pictures, of an open event or on request. Privacy regions are blank in every observation."""
 
+import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +10,7 @@ from agent.messages import Event
 from agent.pipeline import Observation
 from agent.pipeline.blanking import privacy_fingerprint
 from agent.pipeline.events import TIME_TOLERANCE
-from agent.report.encoding import mask_png, snapshot_jpeg
+from agent.report.encoding import mask_png, preview_jpeg, snapshot_jpeg
 from agent.report.reporter import Reporter
 from agent.topic import Delivery, Topic
 
@@ -29,6 +31,9 @@ SNAPSHOT = Topic(
 )
 HA_IMAGE = Topic("ha/image", Delivery.LIVE, "JPEG", "For Home Assistant, when an event starts.", shows_scene=True)
 HA_MASK = Topic("ha/foreground", Delivery.LIVE, "PNG", "With `ha/image`.", shows_scene=True)
+PREVIEW = Topic("preview", Delivery.LIVE, "JPEG", "About twice a second, while asked for.", shows_scene=True)
+PREVIEW_SECONDS = 15.0
+PREVIEW_INTERVAL = 0.5
 
 
 @dataclass(slots=True)
@@ -88,6 +93,28 @@ class PictureReporter(Reporter):
     def _publish_mask(self, observation: Observation) -> None:
         self.publish(OBJECTS, observation.report)
         self.publish(MASK, mask_png(observation))
+
+
+class RequestedPictures(Reporter):
+    topics = (PREVIEW,)
+    _wants_snapshot = False
+    _preview_until = _preview_due = -math.inf
+
+    def snapshot(self) -> None:
+        self._wants_snapshot = True
+
+    def preview(self, *, is_wanted: bool) -> None:
+        self._preview_until = time.monotonic() + PREVIEW_SECONDS if is_wanted else -math.inf
+
+    def write(self, observation: Observation) -> None:
+        if self._wants_snapshot:
+            self._wants_snapshot = False
+            self.publish(SNAPSHOT, jpeg := snapshot_jpeg(observation))
+            if self.mqtt.home_assistant:
+                self.publish(HA_IMAGE, jpeg)
+        if self._preview_due <= (now := time.monotonic()) < self._preview_until:
+            self._preview_due = now + PREVIEW_INTERVAL
+            self.publish(PREVIEW, preview_jpeg(observation))
 
 
 def _prominence(observation: Observation) -> float:

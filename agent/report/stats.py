@@ -19,8 +19,11 @@ class StatsReporter(Reporter):
 
     def __init__(self, publisher: Publisher, camera: str, pipeline: Pipeline) -> None:
         super().__init__(publisher, camera, pipeline)
-        self._all_frames = self._frames = 0
-        self._since = time.monotonic()
+        self._all_frames = 0
+        self._begin_interval()
+
+    def _begin_interval(self) -> None:
+        self._since, self._frames = time.monotonic(), 0
         self._total_latency = self._max_latency = 0.0
 
     @property
@@ -54,8 +57,3 @@ class StatsReporter(Reporter):
         self._begin_interval()
         if not self.mqtt.events_only:
             self.publish(STATS, stats)
-
-    def _begin_interval(self) -> None:
-        self._since = time.monotonic()
-        self._frames = 0
-        self._total_latency = self._max_latency = 0.0

@@ -11,6 +11,7 @@ from typing import Any
 from agent.config.cameras import CameraSettings
 from agent.config.detection import DetectionSettings
 from agent.config.loading import revise
+from agent.config.model_spec import parse_model
 from agent.config.mqtt import MqttSettings
 from agent.config.shapes import MAX_SHAPES
 from agent.errors import UserError
@@ -67,10 +68,8 @@ class Overrides:
             self._files[name] = file
             for key, change in self._changes.pop(name, {}).items():
                 # The setting itself has not changed if its value comes from a parameter of the model.
-                is_inherited = f",{key}=" in file.model.replace(" ", "") and change["file"] == _value_in(
-                    DetectionSettings(), key
-                )
-                before = _value_in(file, key) if is_inherited else change["file"]
+                was_default = change["file"] == _value_in(DetectionSettings(), key)
+                before = _value_in(file, key) if was_default and key in parse_model(file.model)[1] else change["file"]
                 self._note(name, key, _merged(before, change["value"], _value_in(file, key)))
 
     def set(self, name: str, key: str, value: object) -> None:

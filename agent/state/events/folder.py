@@ -1,6 +1,5 @@
 """Keeps one camera's folder of stored events in order: nothing unfinished, and nothing private."""
 
-import atexit
 import logging
 import threading
 import time
@@ -117,7 +116,6 @@ def cameras_with_events(state_dir: Path) -> list[str]:
     return [marker.parent.name for marker in state_dir.glob(f"{_EVENTS}/*/{MARKER}")]
 
 
-@atexit.register
 def wait_for_stores(seconds: float = _EXIT_SECONDS, *, for_blanking: bool = False) -> None:
     """Give the disk this long for the frames that still wait. The next start takes up whatever is left undone."""
     deadline = time.monotonic() + seconds

@@ -39,3 +39,9 @@ def test_each_value_is_shown_with_its_origin(stillwatch, tmp_path):
     )
     out = stillwatch("check", "--config", config, "--state-dir", tmp_path).out
     assert "detection on (default), sensitivity 0.8 (command), zones none (default), lines gate (file)" in out
+
+
+def test_compile_refuses_a_wrong_model_although_the_camera_is_away(stillwatch, tmp_path):
+    (tmp_path / "settings.toml").write_text("[cameras.door]\nsource = '/dev/video987'\nmodel = 'adaptiv'")
+    result = stillwatch("compile", "--config", tmp_path / "settings.toml")
+    assert (result.status, "unknown model" in result.err) == (2, True)

@@ -13,7 +13,7 @@ from agent.daemon.warmup import guessed_frame, warm_up
 from agent.sources.camera import open_camera
 
 camera = CameraSettings(source=sys.argv[1])
-warm_up([(camera, guessed_frame(camera))], threading.Event())
+warm_up(camera, guessed_frame(camera), threading.Event())
 assert "scipy.linalg" not in sys.modules
 
 def refuse(kernel, signature):

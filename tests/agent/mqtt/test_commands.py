@@ -13,7 +13,7 @@ from agent.errors import UserError
 from agent.mqtt import publisher as sending
 from agent.mqtt.commands import RateLimit, parse_command
 from agent.mqtt.publisher import Publisher
-from agent.report import requests as module
+from agent.report import pictures as module
 from tests.agent.topics import DEVICE, DOOR
 
 ANY_JSON = st.recursive(

@@ -193,6 +193,7 @@ from agent.state.events import folder as event_folder
 event_folder.HUNG_SECONDS = 0
 folder = event_folder.event_folder(pathlib.Path(sys.argv[1]), "door")
 folder.thread.submit(threading.Event().wait)
+event_folder.wait_for_stores()
 """
     result = subprocess.run([sys.executable, "-c", program, tmp_path], capture_output=True, timeout=60, check=True)
     assert b"door: not waiting any longer" in result.stderr
