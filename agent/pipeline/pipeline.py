@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from agent.config import DetectionSettings, revise
 from agent.messages import Event, LineCounts, TrackPose
@@ -14,7 +15,6 @@ from agent.pipeline.events import Changes, EventTimer, Transition
 from agent.pipeline.lines import Lines
 from agent.pipeline.models import ModelAdapter, build_model
 from agent.pipeline.observation import Observation, States
-from agent.pipeline.poses import Poses, PoseSearch
 from agent.pipeline.scaling import in_layout_of, shrink, working_size
 from agent.pipeline.zones import Zones
 from agent.sources import Frame, Size
@@ -23,6 +23,9 @@ from algorithms.background import Diagnostics, Segmenter, State
 from algorithms.darkness import Beams
 from algorithms.objects.tracking import Track, Tracker
 from algorithms.tamper import TamperDetector
+
+if TYPE_CHECKING:
+    from agent.pipeline.poses import Poses, PoseSearch
 
 _NO_SIZE = (1, 1)
 _RELIT = 0.01  # Above this illumination correction, the model may have absorbed a torch's beam as a change of light.
@@ -88,9 +91,13 @@ class Pipeline:
             self._model.require_start_from(self.settings.model)
         self._empty_scene = empty_scene
 
-    def find_poses_with(self, search: PoseSearch | None) -> None:
+    def find_poses_with(self, search: "PoseSearch | None") -> None:
         """Add poses to the objects and events, or stop. The settings alone do not, since a pipeline reads no file."""
-        self._poses = None if search is None else Poses(search)
+        self._poses = None
+        if search is not None:
+            from agent.pipeline.poses import Poses
+
+            self._poses = Poses(search)
 
     def process(self, frame: Frame, time: datetime | None = None) -> Observation:
         """Take the next frame. `time` only labels the messages: durations come from `frame.t`."""
