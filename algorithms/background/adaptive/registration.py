@@ -39,7 +39,7 @@ class Registration:
 
     def shift(self, cells: Cells, mean: Floats) -> tuple[int, int]:
         """(x, y) in pixels, for cells pooled without a shift."""
-        x, y = _best_shift(cells.luma, mean, cells.held, self._landmarks, u64(self._grid.columns), self._cost)
+        x, y = _best_shift(cells.luma, mean, cells.excluded, self._landmarks, u64(self._grid.columns), self._cost)
         return round(x * self._grid.cell), round(y * self._grid.cell)
 
 
@@ -96,12 +96,12 @@ def _fill_window(luma: Floats, mean: Floats, landmarks: Indices, row: u64, centr
 
 @finite_kernel
 def _best_shift(
-    luma: Floats, mean: Floats, held: Flags, landmarks: Indices, row: u64, cost: Floats
+    luma: Floats, mean: Floats, excluded: Flags, landmarks: Indices, row: u64, cost: Floats
 ) -> tuple[float, float]:
     one, visible = u64(1), np.empty(len(landmarks), u64)
     count, unmoved = 0, f32(0)
     for q in landmarks:
-        if row < q < u64(len(luma)) - row and not held[q]:
+        if row < q < u64(len(luma)) - row and not excluded[q]:
             visible[count] = q
             count += 1
             unmoved += _mismatch(luma, q, row, mean[q + one] - mean[q - one], mean[q + row] - mean[q - row])

@@ -1,0 +1,91 @@
+"""Train the default model's network on generated clips, and write its weights."""
+
+import argparse
+import sys
+from pathlib import Path
+from time import process_time
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from algorithms.background import adaptive
+from algorithms.background.adaptive.features import PLANES
+from algorithms.background.adaptive.grid import TILE
+from training.examples import Example, watch
+from training.textures import Textures
+from training.unet import WIDTHS, Muon, UNet, enlarge
+
+STEPS = 40_000
+_BATCH, _NEW_PER_STEP, _FIRST_EXAMPLES, _MOST_EXAMPLES = 16, 2.5, 400, 16_000
+_STEPS_PER_ROUND, _STEPS_PER_REPORT = 50, 1000
+_RATE, _BIAS_RATE = 0.012, 0.003
+
+
+def _batch(rng: np.random.Generator, pool: list[Example]) -> tuple[Tensor, Tensor, Tensor]:
+    chosen = [pool[index] for index in rng.integers(len(pool), size=_BATCH)]
+    features, active, targets = (torch.from_numpy(np.stack(part)) for part in zip(*chosen, strict=True))
+    if rng.random() < 0.5:
+        features, active, targets = features.flip(2), active.flip(2), targets.flip(2)
+    features = features.float()
+    # One goes without the last mask, so that the network does not come to lean on it.
+    features[0, ..., PLANES.index("last_foreground")] = 0
+    return features, active.float(), targets.permute(0, 3, 1, 2).contiguous() / 255
+
+
+def _loss(logits: Tensor, active: Tensor, targets: Tensor) -> Tensor:
+    """Cross-entropy, and one less the F-measure of each example, which makes small objects count."""
+    logits, shown = logits.contiguous(), enlarge(active, TILE)[:, None]
+    entropy = functional.binary_cross_entropy_with_logits(logits, targets, shown, reduction="none").mean((0, 2, 3))
+    found, truth = logits[:, 0].sigmoid() * shown[:, 0], targets[:, 0] * shown[:, 0]
+    f_measure = (2 * (found * truth).sum((1, 2)) + 30) / ((found + truth).sum((1, 2)) + 30)
+    return entropy[0] + 0.3 * entropy[1] + 0.3 * (1 - f_measure.mean())
+
+
+def train(steps: int, seed: int, widths: list[int], output: Path) -> None:
+    cv2.setNumThreads(1)
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    torch.manual_seed(seed)
+    rng, network = np.random.default_rng(seed), UNet(widths)
+    textures = Textures(rng, min(20 + steps // 20, 600))
+    muon = Muon(kernel for name, kernel in network.kernels.items() if name != "logits")
+    adam = torch.optim.Adam([*network.biases.values(), network.kernels["logits"]], fused=True)
+    pool, made, losses = list[Example](), 0, list[float]()
+    for step in range(steps):
+        if step % _STEPS_PER_ROUND == 0:
+            weights = network.export()
+            while made < _FIRST_EXAMPLES + _NEW_PER_STEP * step:
+                examples = list(watch(rng, textures, weights))
+                pool, made = pool + examples, made + len(examples)
+            # Old examples show the errors of a network that is gone.
+            pool = pool[-min(_FIRST_EXAMPLES + made // 2, _MOST_EXAMPLES) :]
+        features, active, targets = _batch(rng, pool)
+        loss = _loss(network(features, active), active, targets)
+        torch.autograd.backward(loss)
+        pace = min((step + 1) / 100, 1.02 - step / steps)
+        adam.param_groups[0]["lr"] = _BIAS_RATE * pace
+        muon.step(_RATE * pace)
+        adam.step()
+        adam.zero_grad()
+        losses.append(loss.item())
+        if (step + 1) % _STEPS_PER_REPORT == 0 or step + 1 == steps:
+            np.savez(output, allow_pickle=False, **{k: v.astype(np.float16) for k, v in network.export().items()})
+            sys.stdout.write(f"step {step + 1}: loss {np.mean(losses):.4f}, {made} examples, {process_time():.0f} s\n")
+            sys.stdout.flush()
+            losses.clear()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m training", description=__doc__)
+    parser.add_argument("--steps", type=int, default=STEPS)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--widths", type=int, nargs=len(WIDTHS), default=WIDTHS, help="channels, in multiples of 8")
+    parser.add_argument("--output", type=Path, default=Path(adaptive.__file__).with_name("weights.npz"))
+    train(**vars(parser.parse_args()))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,147 @@
+"""Short generated clips with exact labels."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy import float32 as f32
+from numpy.random import Generator
+
+from algorithms.arrays import Floats, Image
+from algorithms.jit import finite_kernel
+from training import nuisances
+from training.actors import COVER, OPACITY, SHADOW, Actor, random_look
+from training.bodies import Viewpoint
+from training.camera import Camera
+from training.textures import HEIGHT, WIDTH, Textures, colour, field, floats, log_uniform
+
+_KINDS = ("person", "vehicle", "animal", "thing", "cut_out")
+_MIXES = ((0.8, 0.03, 0.04, 0.1, 0.03), (0.08, 0.87, 0, 0.05, 0), (0.25, 0.15, 0.15, 0.25, 0.2))
+
+
+class Shot(NamedTuple):
+    t: float
+    """In updates of the scene model."""
+    frame: Image
+    labels: Floats
+    """(HEIGHT, WIDTH, 2): the cover of objects, and how far the frame shows anything else that will pass."""
+
+
+class Clip:
+    """A place, a camera, the light and the actors, all drawn at random."""
+
+    def __init__(self, rng: Generator, textures: Textures) -> None:
+        self._rng, sensor = rng, rng.random()
+        thermal, grey = sensor < 0.1, sensor < 0.28
+        self.declared_thermal = thermal and rng.random() < 0.4
+        has_water, has_leaves, plain = rng.random(3) < (0.13, 0.18, 0.1)
+        self.start = 0 if rng.random() < 0.4 else 14 if has_water or has_leaves else 6
+        """The scene is watched for this long before anything enters, and is then taken for mature."""
+        self._end = end = self.start + rng.uniform(14, 32)
+        self._bursts = self.start > 0 and rng.random() < 0.5
+        tempo = log_uniform(rng, 0.5, 2.5) if self._bursts else log_uniform(rng, 0.15, 10)
+        ground = textures.place(rng)
+        if plain or thermal:
+            level = rng.uniform(40, 190)
+            ground = floats(level + (ground - ground.mean()) * (rng.uniform(0, 0.12) if plain else rng.uniform(0.2, 1)))
+        self._ground = ground
+        self._water, wet = nuisances.water(rng, ground) if has_water else (None, 0)
+        self._leaves, leafy = nuisances.foliage(rng, textures, tempo) if has_leaves else (None, 0)
+        self._leaves_in_front = rng.random() < 0.3
+        self._restless = floats(np.zeros((HEIGHT, WIDTH)) + wet + leafy)
+        self._light = nuisances.lighting(rng, self.start, end, textured=not plain and not thermal)
+        self._light_tint = floats(1 + rng.normal(0, 0.1, 3))
+        self._veil = nuisances.airborne(rng, self.start) if rng.random() < 0.12 else None
+        self._exposure = [nuisances.wave(rng, log_uniform(rng, 0.05, 1)) for _ in range(4)]
+        self._hunting = rng.choice([0, 0.01, 0.04, 0.15]), rng.choice([0, 0.005, 0.03])
+        self._metering = rng.uniform(0, 1) * (rng.random() < 0.25)
+        self._gain = log_uniform(rng, 0.2, 1) if rng.random() < 0.15 else 1
+        self._mist = floats(np.clip(rng.uniform(0.2, 0.7) + 0.12 * field(rng, 100), 0, 0.85) * (rng.random() < 0.1))
+        self._mist_colour = colour(rng, rng.uniform(120, 220), 0.2)
+        hard = rng.random() < 0.45
+        depth = (rng.uniform(0.3, 0.82) if hard else rng.uniform(0.08, 0.5)) * (not thermal and rng.random() < 0.85)
+        self._shadow = floats(depth * (1 + rng.uniform(-0.3, 1) * (1 - depth) * np.array([-0.3, 0, 0.15])))
+        azimuth, length = rng.uniform(0, 2 * np.pi), log_uniform(rng, 0.25, 2.2 if hard else 1)
+        view = Viewpoint(
+            rng.uniform(0.15, 0.8) if rng.random() < 0.85 else rng.uniform(0.8, 1.5),
+            length * np.array([np.cos(azimuth), np.sin(azimuth)]),
+            rng.uniform(0, 0.012) if hard else rng.uniform(0.02, 0.1),
+        )
+        self._actors = self._cast(textures, view, tempo, faint=rng.random() < (0.6 if plain else 0.08))
+        for actor in self._actors if thermal else ():
+            actor.warm(rng, float(ground.mean()))
+        self._camera = Camera(rng, textures, self.start, end, grey=grey, thermal=thermal)
+
+    def _cast(self, textures: Textures, view: Viewpoint, tempo: float, *, faint: bool) -> list[Actor]:
+        rng = self._rng
+        size, mix = log_uniform(rng, 22, 120) * rng.choice([0.4, 1, 1, 1, 1, 2]), _MIXES[rng.choice([0, 0, 1, 1, 2])]
+        count = int(rng.uniform(0.7, 4.5) * (60 / size) ** 0.6 * max(tempo, 1) ** 0.8 + 0.7) * (rng.random() < 0.95)
+        road, looks = rng.uniform(0, 2 * np.pi), []
+        for kind in rng.choice(_KINDS, min(count, 4), p=mix).tolist():
+            yaw = road + np.pi * (rng.random() < 0.3) if kind == "vehicle" else rng.uniform(0, 2 * np.pi)
+            looks.append(random_look(rng, textures, view, size * log_uniform(rng, 0.7, 1.4), kind, yaw))
+        residents = min(rng.choice([0, 0, 0, 1] if self.start else [0, 1, 1, 2, 3]), count)
+        return [
+            Actor(
+                rng, looks[index % len(looks)], self._ground, start=0 if index < residents else self.start + 0.5,
+                end=self._end, tempo=tempo, resident=index < residents,
+                contrast=rng.uniform(0, 0.3) if faint or rng.random() < 0.08 else 1,
+            )
+            for index in range(min(count, 24))
+        ]  # fmt: skip
+
+    def shots(self) -> Iterator[Shot]:
+        t, first_cover = 0.0, None
+        while t < self._end:
+            canvas = np.zeros((HEIGHT, WIDTH, 6), f32)
+            for actor in self._actors:
+                actor.paste(t, canvas)
+            first_cover = canvas[..., OPACITY].copy() if first_cover is None else first_cover
+            light, labels = self._expose(t, canvas)
+            if self._camera.shake > 0.5:
+                # Every edge differs for a moment. Only a ghost is sure to be the scene's own fault.
+                labels[..., 1] += 1 - first_cover
+            yield Shot(t, *self._camera.record(t, light, labels))
+            # A burst is frames that come faster than the updates.
+            t += 0.25 if self._bursts and t > self.start and self._rng.random() < 0.55 else 1
+
+    def _expose(self, t: float, canvas: Floats) -> tuple[Floats, Floats]:
+        ground = self._water(t) if self._water else self._ground
+        leaves = self._leaves(t) if self._leaves else np.zeros((0, 0, 4), f32)
+        log_gain, brief = self._light(t)
+        drift = np.array([axis(t) for axis in self._exposure])
+        metered = self._metering * float(cv2.mean(canvas[::4, ::4, OPACITY])[0])
+        gain = floats(self._gain * np.exp(self._hunting[0] * drift[3] + self._hunting[1] * drift[:3] + metered))
+        veil = self._veil(t) if self._veil else np.zeros_like(brief)
+        light, labels = np.empty((HEIGHT, WIDTH, 3), f32), np.empty((HEIGHT, WIDTH, 2), f32)
+        _compose(
+            ground, canvas, leaves, self._leaves_in_front, self._shadow, np.exp(log_gain) - 1, self._light_tint, gain,
+            self._mist, self._mist_colour, veil, light, labels,
+        )  # fmt: skip
+        labels[..., 1] += self._restless + 4 * (np.abs(brief) + veil)
+        return light, labels
+
+
+@finite_kernel
+def _compose(
+    ground: Floats, canvas: Floats, leaves: Floats, in_front: bool, shadow: Floats, relit: Floats, light_tint: Floats,
+    gain: Floats, mist: Floats, mist_colour: Floats, veil: Floats, light: Floats, labels: Floats,
+) -> None:  # fmt: skip
+    """Stack the (H, W, ...) layers from the ground to the lens, into `light` and the `labels` of a `Shot`."""
+    for y in range(HEIGHT):
+        for x in range(WIDTH):
+            behind, shade = f32(1) - canvas[y, x, OPACITY], canvas[y, x, SHADOW]
+            leaf = leaves[y, x, 3] if len(leaves) else f32(0)
+            for c in range(3):
+                value, green = ground[y, x, c], leaves[y, x, c] if len(leaves) else f32(0)
+                if not in_front:
+                    value = value * (f32(1) - leaf) + green
+                value = value * (f32(1) - shade * shadow[c]) * behind + canvas[y, x, c]
+                if in_front:
+                    value = value * (f32(1) - leaf) + green
+                value *= f32(1) + relit[y, x] * light_tint[c]
+                value = gain[c] * (value + mist[y, x] * (mist_colour[c] - value))
+                light[y, x, c] = min(value + veil[y, x] * (f32(240) - value), f32(280))
+            labels[y, x, 0] = canvas[y, x, COVER] * (f32(1) - leaf * f32(in_front))
+            labels[y, x, 1] = f32(10) * (shade * shadow[1] + canvas[y, x, OPACITY])
