@@ -18,10 +18,11 @@ from training.examples import Example, watch
 from training.textures import Textures
 from training.unet import WIDTHS, Muon, UNet, enlarge
 
-STEPS = 40_000
-_BATCH, _NEW_PER_STEP, _FIRST_EXAMPLES, _MOST_EXAMPLES = 16, 2.5, 400, 16_000
+STEPS = 48_000
+_BATCH, _NEW_PER_STEP, _FIRST_EXAMPLES, _MOST_EXAMPLES = 16, 2.8, 400, 24_000
 _STEPS_PER_ROUND, _STEPS_PER_REPORT = 50, 1000
-_RATE, _BIAS_RATE = 0.012, 0.003
+_RATE, _BIAS_RATE = 0.008, 0.002
+_AVERAGE_RATE = 0.04  # The weights that are written are a running mean over the rounds.
 
 
 def _batch(rng: np.random.Generator, pool: list[Example]) -> tuple[Tensor, Tensor, Tensor]:
@@ -53,10 +54,13 @@ def train(steps: int, seed: int, widths: list[int], output: Path) -> None:
     textures = Textures(rng, min(20 + steps // 20, 600))
     muon = Muon(kernel for name, kernel in network.kernels.items() if name != "logits")
     adam = torch.optim.Adam([*network.biases.values(), network.kernels["logits"]], fused=True)
+    average = network.export()
     pool, made, losses = list[Example](), 0, list[float]()
     for step in range(steps):
         if step % _STEPS_PER_ROUND == 0:
             weights = network.export()
+            share = max(_AVERAGE_RATE, min(10 * _STEPS_PER_ROUND / (step + 1), 1))
+            average = {name: own + share * (weights[name] - own) for name, own in average.items()}
             while made < _FIRST_EXAMPLES + _NEW_PER_STEP * step:
                 examples = list(watch(rng, textures, weights))
                 pool, made = pool + examples, made + len(examples)
@@ -72,7 +76,7 @@ def train(steps: int, seed: int, widths: list[int], output: Path) -> None:
         adam.zero_grad()
         losses.append(loss.item())
         if (step + 1) % _STEPS_PER_REPORT == 0 or step + 1 == steps:
-            np.savez(output, allow_pickle=False, **{k: v.astype(np.float16) for k, v in network.export().items()})
+            np.savez(output, allow_pickle=False, **{k: v.astype(np.float16) for k, v in average.items()})
             sys.stdout.write(f"step {step + 1}: loss {np.mean(losses):.4f}, {made} examples, {process_time():.0f} s\n")
             sys.stdout.flush()
             losses.clear()

@@ -44,39 +44,42 @@ class Actor:
     """Passes through a random point of the picture, and may stand still for a while.
 
     Args:
-        start: When it may first be seen.
+        start: When it may first be seen, or for a resident, when it may first move.
         resident: It is in view from the first frame, and so becomes part of the learned scene.
+        loiters: It stands and sways for much of the clip.
         contrast: 1 leaves its colours alone, and less draws them towards those of the ground.
     """
 
     def __init__(
         self, rng: Generator, look: Look, ground: Floats, *, start: float, end: float, tempo: float, resident: bool,
-        contrast: float,
+        contrast: float, loiters: bool = False,
     ) -> None:  # fmt: skip
-        self._look, self._start, self.resident = look, start, resident
+        self._look, self._start, self.resident = look, 0 if resident else start, resident
         centre = rng.uniform(0.03, 0.97, 2) * SIZE
         self._size = look.size * log_uniform(rng, 0.8, 1.25)
         self._spot = centre + np.array([0, self._size * rng.uniform(0.1, 0.7 if look.alive else 0.3)])
         self._speed = tempo * (self._size * 0.1 + 2) * log_uniform(rng, 0.5, 2) * (1 if look.alive else 1.6)
-        self._arrival = start if resident else rng.uniform(start, end)
+        self._arrival = 0 if resident else rng.uniform(start, end)
         if not resident and rng.random() < 0.6:
             # It comes in from beyond the edge, instead of appearing.
             beyond = np.where(look.heading > 0, centre, SIZE - centre) / (np.abs(look.heading) + 1e-3)
             distance = beyond.min() + 0.4 * self._size
             self._spot -= look.heading * max(distance - self._speed * (self._arrival - start), 0) * 0.8
-        self._wait = rng.uniform(0, 1.3 * (end - start)) if rng.random() < (0.5 if resident else 0.3) else 0.0
-        self._sway = log_uniform(rng, 0.4, 3) * (look.alive and rng.random() < 0.7)
-        self._sway_rate, self._phase = log_uniform(rng, 0.08, 0.8), rng.uniform(0, 2 * np.pi)
+        self._wait = rng.uniform(0, 1.1 * (end - start)) if loiters or rng.random() < 0.33 else 0.0
+        self._wait += start * resident + 5 * loiters
+        self._sway = log_uniform(rng, 0.5, 3) * (loiters or (look.alive and rng.random() < (0.2 if resident else 0.6)))
+        self._sway_rate, self._phase = log_uniform(rng, 0.05, 0.6), rng.uniform(0, 2 * np.pi)
         self._growth, self._stretch = rng.uniform(0, 0.006), log_uniform(rng, 0.85, 1.18)
+        self._swayed = 0.0
         self._mirrors = rng.uniform(0.05, 0.3) * (rng.random() < 0.12)
         self._paint = self._recolour(rng, ground[int(centre[1]), int(centre[0])], contrast)
 
     def _recolour(self, rng: Generator, ground: Floats, contrast: float) -> Floats:
         """Gain and offset for each of BGR, and the opacity."""
-        if contrast >= 1 and rng.random() < 0.04:
+        if contrast >= 1 and rng.random() < 0.06:
             # It differs in colour alone, as it may in one band of many.
             tint = rng.normal(0, 1, 3)
-            tint = (tint - tint.mean()) / np.ptp(tint) * rng.uniform(35, 150)
+            tint = (tint - tint.mean()) / np.ptp(tint) * log_uniform(rng, 30, 220)
             return floats([0, 0, 0, *(tint + rng.normal(0, 4)), 0])
         if contrast >= 1:
             return floats([*np.exp(rng.normal(0, 0.2) + rng.normal(0, 0.04, 3)), 0, 0, 0, 1])
@@ -100,7 +103,8 @@ class Actor:
         step = int(self._phase + 9 * travel / size) % (2 * _POSES - 2)
         sprite = self._look.pose(min(step, 2 * _POSES - 2 - step))
         sway = self._sway * (np.sin(self._sway_rate * t + self._phase) - np.sin(self._phase))
-        seen = not self.resident or travel > 0.5 or (self._sway * min(self._sway_rate * t, 1) > 0.4 and size > 25)
+        self._swayed = max(self._swayed, abs(sway))
+        seen = not self.resident or travel > 0.5 or (self._swayed > 0.35 and size > 25)
         scale = size / sprite.unit
         place = floats([x + 0.3 * sway, y, scale * self._stretch, scale, -0.7 * sway / size, *sprite.origin])
         if self._mirrors:

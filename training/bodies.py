@@ -14,7 +14,7 @@ from numpy.random import Generator
 from algorithms.arrays import Array, Floats
 from training.textures import Textures, blur, colour, field, floats, log_uniform
 
-_LARGEST_SPRITE = 110  # Pixels for a unit. Larger bodies are enlarged as they are pasted.
+_LARGEST_SPRITE = 140  # Pixels for a unit. Larger bodies are enlarged as they are pasted.
 
 
 class Part(NamedTuple):
@@ -38,6 +38,8 @@ class Viewpoint(NamedTuple):
     """Where on the ground the shadow of a point at unit height falls."""
     penumbra: float
     """In units."""
+    smear: float
+    """Motion blur, in units."""
 
 
 class Sprite(NamedTuple):
@@ -172,10 +174,17 @@ def draw(parts: list[Part], yaw: float, view: Viewpoint, size: float, cloth: Flo
                 cv2.polylines(target, [points], False, value, max(round(part.width * unit * squeeze), 1), shift=4)
             else:
                 cv2.fillConvexPoly(target, points, value, shift=4)
+    if len(parts) > 1 and not parts[0].width:
+        # Under a vehicle the sky is hidden too.
+        low = np.abs(world[:, 2]) < 0.06
+        if low.sum() > 2:
+            footprint = 16 * (unit * world[low, :2] * (1, down) + origin)
+            cv2.fillConvexPoly(shadow, cv2.convexHull(footprint.astype(np.int32)), [1.5], shift=4)
     top, left = (len(cloth) // 2 - origin[::-1]).astype(int)
     paint[..., :3] *= cloth.take(range(top, top + height), 0, mode="wrap").take(
         range(left, left + width), 1, mode="wrap"
     )[..., None]
+    paint = floats(cv2.blur(paint, (2 + int(view.smear * unit), 2)))
     return Sprite(np.dstack([paint, blur(shadow, view.penumbra * unit + 0.4)]), origin, unit)
 
 

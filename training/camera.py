@@ -17,6 +17,10 @@ class Camera:
         self._rng, self._grey = rng, grey or thermal
         self.shake = log_uniform(rng, 0.2, 6) * (rng.random() < 0.22)
         self._axes, self._roll = [wave(rng, log_uniform(rng, 0.5, 4)) for _ in range(4)], rng.uniform(0, 0.25)
+        self._knock_time = rng.uniform(start + 1, end) if rng.random() < 0.05 else np.inf
+        self._knock = rng.normal(0, 1, 4) * (5, 5, 1.5, 0.015)
+        self._caption = (rng.uniform(-20, 80), rng.uniform(8, HEIGHT)), rng.uniform(0.25, 0.8) * (rng.random() < 0.08)
+        self._clock = rng.integers(10**7, 10**8), log_uniform(rng, 0.1, 3)
         self._softness = log_uniform(rng, 0.6, 1.6) if thermal else log_uniform(rng, 0.35, 1.1)
         self._halo = rng.uniform(0.2, 0.9) * (rng.random() < 0.35), rng.uniform(2, 6) if thermal else 1.3
         self._noise = log_uniform(rng, 0.5, 6) * rng.choice([0.1, 1, 1, 1, 1, 1, 1, 1, 2.5])
@@ -32,12 +36,15 @@ class Camera:
 
     def record(self, t: float, light: Floats, labels: Floats) -> tuple[Image, Floats]:
         """The frame, and the (HEIGHT, WIDTH, n) labels moved as it is."""
-        if self.shake:
+        if self.shake or t > self._knock_time:
+            knock = self._knock * (t > self._knock_time)
             x, y, roll, smear = (self.shake * axis(t) for axis in self._axes)
-            move = cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), self._roll * roll, 1)
-            move[:, 2] += (x, y)
+            move = cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), self._roll * roll + knock[2], 1 + knock[3])
+            move[:, 2] += (x + knock[0], y + knock[1])
             light, labels = (floats(cv2.warpAffine(a, move, SIZE, borderMode=cv2.BORDER_REFLECT)) for a in (light, labels))
             light = floats(cv2.blur(light, (1, 1 + 2 * int(abs(smear) / 4))))
+        if self._caption[1]:
+            self._stamp(t, light, labels)
         light = blur(light, self._softness)
         if self._halo[0]:
             light = floats(cv2.addWeighted(light, 1 + self._halo[0], blur(light, self._halo[1]), -self._halo[0], 0))
@@ -46,6 +53,20 @@ class Camera:
         if self._grey:
             frame = cv2.cvtColor(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
         return self._compress(frame), labels
+
+    def _stamp(self, t: float, light: Floats, labels: Floats) -> None:
+        """A burnt-in clock, which ticks and does not shake with the view."""
+        (x, y), scale = self._caption
+        text = "{} {}{}-{}{}:{}{}:{}{}".format("CAM", *str(int(self._clock[0] + self._clock[1] * t)))
+        (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
+        if self._clock[0] % 2:
+            box = (int(x) - 2, int(y) - height - 2), (int(x) + width + 2, int(y) + 3)
+            cv2.rectangle(light, *box, (10, 10, 10), -1)
+            cv2.rectangle(labels, *box, (0, 1), -1)
+        for level, thickness in ((0, 3), (250, 1)):
+            ink = np.zeros((HEIGHT, WIDTH), np.uint8)
+            cv2.putText(ink, text, (int(x), int(y)), cv2.FONT_HERSHEY_SIMPLEX, scale, [255], thickness)
+            light[ink > 127], labels[ink > 127] = level, (0, 1)
 
     def _compress(self, frame: Image) -> Image:
         """JPEG's blocks; and, as H.264 does between keyframes, a block that has hardly changed is not sent again."""

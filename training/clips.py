@@ -36,16 +36,16 @@ class Clip:
         thermal, grey = sensor < 0.1, sensor < 0.28
         self.declared_thermal = thermal and rng.random() < 0.4
         has_water, has_leaves, plain = rng.random(3) < (0.13, 0.18, 0.1)
-        self.start = 0 if rng.random() < 0.4 else 14 if has_water or has_leaves else 6
+        self.start = 0 if rng.random() < 0.42 else 14 if has_water or has_leaves else 5
         """The scene is watched for this long before anything enters, and is then taken for mature."""
-        self._end = end = self.start + rng.uniform(14, 32)
+        self._end = end = self.start + rng.uniform(12, 28) * (3 if rng.random() < 0.12 else 1)
         self._bursts = self.start > 0 and rng.random() < 0.5
         tempo = log_uniform(rng, 0.5, 2.5) if self._bursts else log_uniform(rng, 0.15, 10)
         ground = textures.place(rng)
         if plain or thermal:
             level = rng.uniform(40, 190)
             ground = floats(level + (ground - ground.mean()) * (rng.uniform(0, 0.12) if plain else rng.uniform(0.2, 1)))
-        self._ground = ground
+        self._ground = ground = floats(ground * min(rng.uniform(150, 215) / ground.mean(), 1))
         self._water, wet = nuisances.water(rng, ground) if has_water else (None, 0)
         self._leaves, leafy = nuisances.foliage(rng, textures, tempo) if has_leaves else (None, 0)
         self._leaves_in_front = rng.random() < 0.3
@@ -59,14 +59,17 @@ class Clip:
         self._gain = log_uniform(rng, 0.2, 1) if rng.random() < 0.15 else 1
         self._mist = floats(np.clip(rng.uniform(0.2, 0.7) + 0.12 * field(rng, 100), 0, 0.85) * (rng.random() < 0.1))
         self._mist_colour = colour(rng, rng.uniform(120, 220), 0.2)
-        hard = rng.random() < 0.45
-        depth = (rng.uniform(0.3, 0.82) if hard else rng.uniform(0.08, 0.5)) * (not thermal and rng.random() < 0.85)
-        self._shadow = floats(depth * (1 + rng.uniform(-0.3, 1) * (1 - depth) * np.array([-0.3, 0, 0.15])))
-        azimuth, length = rng.uniform(0, 2 * np.pi), log_uniform(rng, 0.25, 2.2 if hard else 1)
+        hard = rng.random() < 0.52
+        depth = (rng.uniform(0.35, 0.85) if hard else rng.uniform(0.08, 0.5)) * (not thermal and rng.random() < 0.85)
+        # What is left in a shadow is skylight, which is blue, and the camera's black level.
+        sky = np.exp(depth * rng.uniform(-0.3, 1.4) * np.array([0.35, 0, -0.28]) + depth * rng.normal(0, 0.04, 3))
+        self._shadow = floats([1 - (1 - depth) * sky, np.full(3, depth * rng.uniform(-10, 16))])
+        azimuth, length = rng.uniform(0, 2 * np.pi), rng.uniform(0.2, 2.6 if hard else 1)
         view = Viewpoint(
-            rng.uniform(0.15, 0.8) if rng.random() < 0.85 else rng.uniform(0.8, 1.5),
+            rng.uniform(0.15, 0.9) if rng.random() < 0.85 else rng.uniform(0.9, 1.5),
             length * np.array([np.cos(azimuth), np.sin(azimuth)]),
             rng.uniform(0, 0.012) if hard else rng.uniform(0.02, 0.1),
+            rng.uniform(0, 0.1) * (rng.random() < 0.2),
         )
         self._actors = self._cast(textures, view, tempo, faint=rng.random() < (0.6 if plain else 0.08))
         for actor in self._actors if thermal else ():
@@ -75,21 +78,26 @@ class Clip:
 
     def _cast(self, textures: Textures, view: Viewpoint, tempo: float, *, faint: bool) -> list[Actor]:
         rng = self._rng
-        size, mix = log_uniform(rng, 22, 120) * rng.choice([0.4, 1, 1, 1, 1, 2]), _MIXES[rng.choice([0, 0, 1, 1, 2])]
-        count = int(rng.uniform(0.7, 4.5) * (60 / size) ** 0.6 * max(tempo, 1) ** 0.8 + 0.7) * (rng.random() < 0.95)
+        size, mix = log_uniform(rng, 22, 110) * rng.choice([0.4, 0.6, 1, 1, 1, 1, 1, 2.2]), _MIXES[rng.choice([0, 0, 1, 1, 2])]
+        crowd = rng.uniform(0.7, 4.5) * rng.choice([1, 1, 1, 1, 2.5]) * (self._end - self.start) / 22
+        count = int(crowd * (60 / size) ** 0.6 * max(tempo, 1) ** 0.8 + 0.7) * (rng.random() < 0.94)
         road, looks = rng.uniform(0, 2 * np.pi), []
         for kind in rng.choice(_KINDS, min(count, 4), p=mix).tolist():
             yaw = road + np.pi * (rng.random() < 0.3) if kind == "vehicle" else rng.uniform(0, 2 * np.pi)
             looks.append(random_look(rng, textures, view, size * log_uniform(rng, 0.7, 1.4), kind, yaw))
-        residents = min(rng.choice([0, 0, 0, 1] if self.start else [0, 1, 1, 2, 3]), count)
-        return [
+        residents = min(rng.choice([0, 0, 0, 1, 2] if self.start else [0, 1, 1, 2, 3]), count)
+        actors = [
             Actor(
-                rng, looks[index % len(looks)], self._ground, start=0 if index < residents else self.start + 0.5,
-                end=self._end, tempo=tempo, resident=index < residents,
-                contrast=rng.uniform(0, 0.3) if faint or rng.random() < 0.08 else 1,
+                rng, looks[index % len(looks)], self._ground, start=self.start + 0.5, end=self._end, tempo=tempo,
+                resident=index < residents, contrast=rng.uniform(0, 0.3) if faint or rng.random() < 0.06 else 1,
             )
-            for index in range(min(count, 24))
+            for index in range(min(count, 40))
         ]  # fmt: skip
+        if not self.start and rng.random() < 0.25:
+            look = random_look(rng, textures, view, log_uniform(rng, 50, 190), "person", rng.uniform(0, 2 * np.pi))
+            ways = {"resident": True, "loiters": True}
+            actors.insert(0, Actor(rng, look, self._ground, start=0, end=self._end, tempo=min(tempo, 1), contrast=1, **ways))
+        return actors
 
     def shots(self) -> Iterator[Shot]:
         t, first_cover = 0.0, None
@@ -137,11 +145,12 @@ def _compose(
                 value, green = ground[y, x, c], leaves[y, x, c] if len(leaves) else f32(0)
                 if not in_front:
                     value = value * (f32(1) - leaf) + green
-                value = value * (f32(1) - shade * shadow[c]) * behind + canvas[y, x, c]
+                value = value * max(f32(1) - shade * shadow[0, c], f32(0.08)) + shade * shadow[1, c]
+                value = value * behind + canvas[y, x, c]
                 if in_front:
                     value = value * (f32(1) - leaf) + green
                 value *= f32(1) + relit[y, x] * light_tint[c]
                 value = gain[c] * (value + mist[y, x] * (mist_colour[c] - value))
                 light[y, x, c] = min(value + veil[y, x] * (f32(240) - value), f32(280))
             labels[y, x, 0] = canvas[y, x, COVER] * (f32(1) - leaf * f32(in_front))
-            labels[y, x, 1] = f32(10) * (shade * shadow[1] + canvas[y, x, OPACITY])
+            labels[y, x, 1] = f32(10) * (shade * shadow[0, 1] + canvas[y, x, OPACITY])

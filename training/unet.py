@@ -9,7 +9,7 @@ from torch.nn import functional
 from algorithms.background.adaptive.features import PLANES
 from algorithms.background.adaptive.network import LAYERS, Weights
 
-WIDTHS = (8, 16, 24, 32, 48)
+WIDTHS = (8, 16, 24, 48, 48)
 """Channels at each level."""
 
 _CENTRE, _SCALE = 0.25, 4.0  # Bring the features to about zero mean and unit variance. The export folds them in.

@@ -1,4 +1,4 @@
-"""What a background model promises, in three levels."""
+"""What a background model promises, in two levels."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -52,14 +52,3 @@ class Diagnostics:
     """The frame was blank or broken, and nothing was learned from it."""
     relit: float = 0.0
     """The mean correction for light over the picture, as a share of its brightness. Local changes count too."""
-
-
-@runtime_checkable
-class GuidedModel(BackgroundModel, Protocol):
-    """A model that explains itself to the pipeline and takes its advice."""
-
-    @property
-    def diagnostics(self) -> Diagnostics: ...
-
-    def protect(self, region: Mask | None) -> None:
-        """Keep the non-zero pixels out of learning, until the next call."""

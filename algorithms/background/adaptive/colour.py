@@ -8,6 +8,7 @@ from algorithms.background.adaptive.bands import MID_GREY
 from algorithms.background.adaptive.features import NOISE_FLOOR
 from algorithms.background.adaptive.grid import DARK, TINY, Cells, Flags, Grid, Indices
 from algorithms.background.adaptive.statistics import PRIOR_SAMPLES, outlier_limit
+from algorithms.background.adaptive.update import clipped
 from algorithms.jit import finite_kernel, inline
 
 _BALANCE_SCALES = (f32(12), f32(3))  # Levels: the scale of Cauchy's loss in each round of the fit.
@@ -141,5 +142,5 @@ def _learn(
             predicted = cast + saturation * tint[band, q]
             residual = (bands[band, q] - base) / (base + DARK) - predicted
             tint[band, q] += rate * (predicted + TINY * TINY - tint[band, q]) + rates[q] * residual
-            clipped = min(abs(residual) * (base + DARK), outlier_limit(noise[band, q], f32(0)))
-            noise[band, q] += noise_rates[q] * (clipped + TINY - noise[band, q])
+            sample = clipped(abs(residual) * (base + DARK), noise[band, q])
+            noise[band, q] += noise_rates[q] * (sample + TINY - noise[band, q])

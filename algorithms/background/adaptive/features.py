@@ -17,7 +17,7 @@ RATIO_BINS = 32
 NOISE_FLOOR = f32(0.5)
 """Levels added to every noise estimate: about what rounding to 8 bits leaves."""
 
-_SIGNIFICANT = f32(3)  # A residual of so many times the noise is worth a look,
+_SIGNIFICANT = f32(3.2)  # A residual of so many times the noise is worth a look,
 FEWEST_SIGNIFICANT = 4  # if so many cells in a quarter of a tile have one. A residual of twice that counts double.
 
 

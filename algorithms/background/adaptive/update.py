@@ -6,22 +6,24 @@ from numpy import float32 as f32
 from algorithms.arrays import Floats
 from algorithms.background.adaptive.grid import TINY, Cells, Flags
 from algorithms.background.adaptive.statistics import outlier_limit
-from algorithms.jit import finite_kernel
+from algorithms.jit import finite_kernel, inline
 
 MEMORY = 40
 """The scene and its noise are means over about this many updates."""
 
-EXCLUDED = 85
+EXCLUDED = 70
 """The probability of an object, out of 255, from which a cell and its neighbours are left out of the update."""
 
+_EXCLUDED_NOISE_RATE = f32(0.2)  # The most that an excluded cell learns of its noise, beside 1 for the others.
 _RECENT_RATE = f32(0.3)
 
 
 def update_cells(cells: Cells, updates: float, seconds: float, hold: float) -> float:
     """Fill `cells.rate` and `cells.noise_rate`, learn the noise, and return the share of the scene that is replaced."""
     replaced = _choose_rates(
-        cells.excluded, f32(seconds), f32(hold), cells.foreground, cells.stale, cells.covered, cells.age, cells.rate
-    )
+        cells.luma, cells.previous, cells.flicker, cells.excluded, f32(seconds), f32(hold), cells.foreground,
+        cells.stale, cells.covered, cells.age, cells.rate,
+    )  # fmt: skip
     _learn_noise(
         cells.luma, cells.previous, cells.expected, cells.excluded, cells.stale, f32(1 / min(updates + 2, MEMORY)),
         cells.noise, cells.flicker, cells.recent, cells.noise_rate,
@@ -29,16 +31,27 @@ def update_cells(cells: Cells, updates: float, seconds: float, hold: float) -> f
     return replaced / cells.grid.size
 
 
+@inline
+def clipped(sample: f32, mean: f32) -> f32:
+    """A sample for a running mean of magnitudes. Clipping makes the mean nearly a median, which traffic leaves alone."""
+    return min(sample, f32(2) * (mean + f32(1)))
+
+
 @finite_kernel
 def _choose_rates(
-    excluded: Flags, seconds: f32, hold: f32, foreground: Flags, stale: Flags, covered: Floats, age: Floats, rate: Floats
-) -> float:
+    luma: Floats, previous: Floats, flicker: Floats, excluded: Flags, seconds: f32, hold: f32, foreground: Flags,
+    stale: Flags, covered: Floats, age: Floats, rate: Floats,
+) -> float:  # fmt: skip
     """A cell learns as a mean of its `age` samples, unless it is stale or its object has outstayed `hold`.
 
     All planes are (cells,). Returns the number of cells that are replaced for those two reasons.
     """
     # A cell that blinks off for a moment loses little of its time, and one that stays off soon loses all.
     kept, replaced = f32(1) / (f32(1) + f32(5) * seconds), f32(0)
+    for q in range(len(rate)):
+        # Replacing cannot be undone, so it waits while anything moves in a cell or stands beside it.
+        moving = abs(luma[q] - previous[q]) > outlier_limit(flicker[q], luma[q])
+        stale[q] *= np.uint8((not moving) & (excluded[q] == 0))
     for q in range(len(rate)):
         present, before, wrong = foreground[q] > EXCLUDED, covered[q], stale[q]
         covered[q] = before + seconds if present else max(before * kept - seconds, f32(0))
@@ -58,15 +71,15 @@ def _learn_noise(
     luma: Floats, previous: Floats, expected: Floats, excluded: Flags, stale: Flags, rate: f32, noise: Floats,
     flicker: Floats, recent: Floats, noise_rate: Floats,
 ) -> None:  # fmt: skip
-    """Running means over (cells,), clipped so that one missed object does not deafen its cells.
+    """Update the running means `noise`, `flicker` and `recent`, and write `noise_rate`. All planes are (cells,).
 
     An excluded cell learns as far as it changes from frame to frame as much as it differs: water does, a person not.
     """
     for q in range(len(luma)):
         residual, change = abs(luma[q] - expected[q]) + TINY, abs(luma[q] - previous[q]) + TINY
-        restless, usual = min(change / residual, f32(1)) ** 2 / f32(2), f32(1) - f32(stale[q]) / f32(255)
+        restless, usual = min(change / residual, f32(1)) ** 2 * _EXCLUDED_NOISE_RATE, f32(1) - f32(stale[q]) / f32(255)
         noise_rate[q] = rate * (restless if excluded[q] else usual)
-        noise[q] += noise_rate[q] * (min(residual, outlier_limit(noise[q], expected[q])) - noise[q])
+        noise[q] += noise_rate[q] * (clipped(residual, noise[q]) - noise[q])
     for q in range(len(luma)):
-        flicker[q] += rate * (min(abs(luma[q] - previous[q]) + TINY, f32(2) * flicker[q] + f32(1)) - flicker[q])
+        flicker[q] += rate * (clipped(abs(luma[q] - previous[q]) + TINY, flicker[q]) - flicker[q])
         recent[q] += _RECENT_RATE * (luma[q] + TINY - recent[q])
