@@ -69,11 +69,13 @@ class OnlineModel(ABC):
         self._shape, self._last_time = (), None
         try:
             name, version = str(state["model"]), int(state["version"])
-            if (name, version) != (self.name, self.state_version):
+            if name != self.name:
                 raise ModelError(f"it is from {name} version {version}, not {self.name} version {self.state_version}")
             blank = np.broadcast_to(np.zeros((), str(state["dtype"])), tuple(state["shape"]))
             _check_layout(blank)
             self._start(_as_cube(blank))
+            if version != self.state_version:
+                state = self._upgraded(state, version)
             # Kernels check no bounds, so nothing of another shape may reach them.
             for key, array in self._learned().items():
                 saved = np.asarray(state[key])
@@ -111,6 +113,10 @@ class OnlineModel(ABC):
 
     def _trust_first_frame(self) -> None:  # noqa: B027 - most models never doubt it
         """Nothing in the only frame so far is an object."""
+
+    def _upgraded(self, state: Mapping[str, Array], version: int) -> Mapping[str, Array]:  # noqa: ARG002
+        """The arrays of `_learned` from a state of another version. `_start` has been called."""
+        raise ModelError(f"it is from {self.name} version {version}, not {self.name} version {self.state_version}")
 
     def _restored(self) -> None:  # noqa: B027 - most models have nothing to rebuild
         """Rebuild whatever derives from the arrays that `restore` has just filled."""

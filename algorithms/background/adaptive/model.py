@@ -9,8 +9,10 @@ import numpy as np
 from algorithms.arrays import Array, Floats, Image, Mask
 from algorithms.background.adaptive.idle import LONGEST_SKIP, DifferenceGate
 from algorithms.background.adaptive.network import shipped_weights
-from algorithms.background.adaptive.recovery import Recovery, Verdict
+from algorithms.background.adaptive.recovery import TIMEOUT_SECONDS, Recovery, Verdict
 from algorithms.background.adaptive.scene import NO_SHIFT, WARM_UP, LearnedScene, Progress
+from algorithms.background.adaptive.statistics import find_onset
+from algorithms.background.adaptive.upgrade import from_version_1
 from algorithms.background.base import MAX_BANDS, OnlineModel
 from algorithms.background.protocol import Diagnostics
 from algorithms.errors import ModelError
@@ -18,7 +20,7 @@ from algorithms.parameters import number, whole_number
 
 _LONGEST_STEP = 3.0  # Seconds. A longer gap in the frames says nothing about what stood still during it.
 _LARGEST_VALUE = 1e30  # Beyond this, sums overflow. Some sensors mark a bad pixel with the largest float.
-_THRESHOLD = 127  # The probability, out of 255, over which a pixel is foreground.
+_THRESHOLD = 110  # The probability, out of 255, over which a pixel is foreground.
 
 
 @dataclass(slots=True)
@@ -100,7 +102,8 @@ class Adaptive(OnlineModel):
         idle_seconds, elapsed = self._idleness.idle_seconds, elapsed + self._idleness.skipped_seconds
         self._idleness = _Idleness()
         statistics = scene.compare(cube)
-        verdict = self._recovery.judge(statistics, scene.shift, scene.progress.updates, elapsed)
+        onset = find_onset(scene.cells, statistics.sensor_noise)
+        verdict = self._recovery.judge(statistics, onset, scene.shift, scene.progress.updates, elapsed)
         self._diagnostics = Diagnostics(scene.light.gain, scene.shift, relit=statistics.relit)
         if verdict is Verdict.SKIP:
             scene.reject()
@@ -112,8 +115,10 @@ class Adaptive(OnlineModel):
         mask = scene.mask(_THRESHOLD)
         if scene.progress.updates >= WARM_UP and not np.count_nonzero(scene.cells.excluded):
             self._idleness.idle_seconds = idle_seconds + elapsed
+        if verdict is not Verdict.USE:
+            scene.expire_arrivals(TIMEOUT_SECONDS, self._hold)
         if verdict is Verdict.REALIGN:
-            scene.realign(cube, self._recovery.shifted)
+            scene.realign(cube)
             self._recovery = Recovery()
         else:
             scene.learn(cube, statistics, elapsed, self._hold)
@@ -161,11 +166,18 @@ class Adaptive(OnlineModel):
         self._counters = {name: np.array(value, float) for group in groups for name, value in asdict(group).items()}
         return self._scene.learned() | self._counters
 
+    def _upgraded(self, state: Mapping[str, Array], version: int) -> Mapping[str, Array]:
+        if version != 1:
+            return super()._upgraded(state, version)
+        return from_version_1(state, self._scene.grid, self._learned())
+
     def _restored(self) -> None:
         for group in (self._scene.progress, self._recovery, self._idleness):
             for name in asdict(group):
                 value = float(self._counters[name])
                 setattr(group, name, value if name.startswith("shift_") else abs(value))
+        if not self._scene.learned()["landmarks"].any():
+            self._scene.choose_landmarks()
         self._started = True
 
 

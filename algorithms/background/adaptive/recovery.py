@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from algorithms.background.adaptive.statistics import FrameStatistics
+from algorithms.background.adaptive.statistics import FrameStatistics, Onset
 
 TIMEOUT_SECONDS = 2.0
 """The longest that anything may keep the model from its work."""
@@ -14,10 +14,14 @@ _FIRST_UPDATES = 4  # Until then the noise is unknown, so more has to be contrad
 _BLANK = 0.1  # The share of the learned contrast below which a frame is black, grey or blinded.
 _FAINT = 0.35  # Below this share a frame may be a decoder's grey, and is not taken for a new scene in a hurry.
 _SUDDEN = 0.08  # No object arrives in one frame in this share of the picture and across most of its width.
+_SCATTERED = 0.015  # Nor in this share, scattered over half of the width.
+_SWITCHED = 0.06  # The step in the correction for light that only a switch makes.
 
 
 class Verdict(Enum):
     USE = auto()
+    SETTLE = auto()
+    """A knock or a switch of light was `TIMEOUT_SECONDS` ago, and what came with it and has not moved is its doing."""
     SKIP = auto()
     RELEARN = auto()
     REALIGN = auto()
@@ -34,24 +38,28 @@ class Recovery:
     shifted: float = 0.0
     shift_x: float = 0.0
     shift_y: float = 0.0
+    unsettled: float = 0.0
+    """Counts down from a knock or a switch of light."""
+    last_relit: float = 0.0
     usual_onset: float = 0.0
     """The running mean of the share that comes to differ in a frame, which is large in a crowd or at a low rate."""
 
-    def judge(self, frame: FrameStatistics, shift: tuple[int, int], updates: float, elapsed: float) -> Verdict:
+    def judge(self, frame: FrameStatistics, onset: Onset, shift: tuple[int, int], updates: float, elapsed: float) -> Verdict:
         elapsed = min(elapsed, 2 * _CONFIRM_SECONDS)
         blank, steady, starting = frame.contrast < _BLANK, frame.unchanged > _MOST, updates < _FIRST_UPDATES
+        unusual = onset.share - 3 * self.usual_onset
         if starting:
             # One object can multiply the contrast of a plain scene, but leaves most of it as it was.
             wrong = (frame.contrast > 1 / _FAINT and not steady) or frame.contradicted > _MOST
         else:
-            sudden = frame.onset > _SUDDEN + 3 * self.usual_onset and frame.onset_width > _MOST
+            sudden = unusual > _SUDDEN and onset.width >= _MOST
             wrong = sudden or frame.contradicted > 1 / 2
         if blank or wrong:
             self.foreign += elapsed
             self.steady = self.steady + elapsed if steady and frame.contrast > _FAINT else 0.0
             convinced = self.steady >= _CONFIRM_SECONDS or (starting and not blank)
             return Verdict.RELEARN if convinced or self.foreign >= TIMEOUT_SECONDS else Verdict.SKIP
-        self.usual_onset += max(1 / (updates + 1), elapsed / TIMEOUT_SECONDS) * (frame.onset - self.usual_onset)
+        self.usual_onset += max(1 / (updates + 1), elapsed / TIMEOUT_SECONDS) * (onset.share - self.usual_onset)
         # The timer runs down instead of being reset, so a change that is seen only in some frames still ends it.
         self.foreign, self.steady = max(self.foreign - 2 * elapsed, 0.0), 0.0
         self.swamped = self.swamped + elapsed if frame.excluded > _MOST else 0.0
@@ -61,4 +69,12 @@ class Recovery:
             self.shifted, (self.shift_x, self.shift_y) = 0.0, shift
         else:
             self.shifted += elapsed
-        return Verdict.REALIGN if self.shifted >= TIMEOUT_SECONDS else Verdict.USE
+        if self.shifted >= TIMEOUT_SECONDS:
+            return Verdict.REALIGN
+        scattered = unusual > _SCATTERED and onset.width > 1 / 2 and onset.density < 1 / 2
+        switched, self.last_relit = abs(frame.relit - self.last_relit) > _SWITCHED, frame.relit
+        if self.unsettled:
+            self.unsettled = max(self.unsettled - elapsed, 0.0)
+            return Verdict.USE if self.unsettled else Verdict.SETTLE
+        self.unsettled = TIMEOUT_SECONDS * (not starting and (scattered or switched))
+        return Verdict.USE

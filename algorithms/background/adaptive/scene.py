@@ -145,18 +145,21 @@ class LearnedScene:
             self.choose_landmarks()
         self.bands.keep_in_range(cells, seconds)
 
-    def realign(self, cube: Image, seconds: float) -> None:
-        """Make the last frame's view the model's own, keeping what is known behind the objects in it.
+    def expire_arrivals(self, seconds: float, hold: float) -> None:
+        """End the hold of whatever came about `seconds` ago and has stood still since."""
+        cells = self.cells
+        came = (cells.covered > seconds / 2) & (cells.covered < seconds + 2 * UPDATE_SECONDS)
+        cells.covered[came & (np.abs(cells.luma - cells.recent) < 2 * (cells.flicker + 1))] = 2 * hold + 1
 
-        Foreground that came with the shift, `seconds` ago, is the part of the movement that was no shift.
-        """
+    def realign(self, cube: Image) -> None:
+        """Make the last frame's view the model's own, keeping what is known behind the objects in it."""
         cells, grid, (x, y) = self.cells, self.grid, self.shift
         for array in self.learned().values():
-            if array.shape[-1:] == (grid.size,) and array.ndim and array.dtype != np.uint64:
+            if array.shape[-1:] == (grid.size,):
                 for plane in array.reshape(-1, grid.size):
                     translate(grid.picture(plane), x / grid.cell, y / grid.cell)
         translate(self._detail.plane, x, y)
-        cells.rate[:] = (cells.excluded == 0) | (np.abs(cells.covered - seconds) < seconds / 4)
+        cells.rate[:] = cells.excluded == 0
         for strip in grid.out_of_view((-x, -y)):
             grid.picture(cells.rate)[strip] = 1
         cells.foreground[cells.rate > 0] = cells.noise_rate[:] = 0

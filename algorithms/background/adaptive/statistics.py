@@ -7,12 +7,13 @@ from numpy import float32 as f32
 from numpy import uint64 as u64
 
 from algorithms.arrays import Floats
-from algorithms.background.adaptive.grid import DARK, TILE, Cells, Flags, Indices
+from algorithms.background.adaptive.grid import DARK, Cells, Flags, Indices
 from algorithms.jit import finite_kernel, inline
 
 PRIOR_SAMPLES = f32(4)
 """A few samples prove nothing, so each share starts from this many that fit."""
 
+_STRIPS = 8  # Across the picture.
 _OUTLIER = f32(3)  # Times the noise, plus as many levels and per cent of the brightness.
 
 
@@ -29,15 +30,26 @@ class FrameStatistics(NamedTuple):
     """The share that is as in the frame before."""
     excluded: float
     """The share that is not visible."""
-    onset: float
-    """The share that has come to differ grossly in this frame."""
-    onset_width: float
-    """The share of the picture's width that the onset touches."""
+
+
+class Onset(NamedTuple):
+    """What differs grossly from the scene and was no object in the frame before."""
+
+    share: float
+    width: float
+    """The share of the picture's width that it touches."""
+    density: float
+    """The share of its bounding box that it fills."""
 
 
 def measure(cells: Cells, mean: Floats) -> FrameStatistics:
     planes = cells.luma, cells.previous, cells.expected, mean, cells.noise, cells.excluded
     return FrameStatistics(*_measure(*planes, cells.grid.samples, u64(cells.grid.columns)))
+
+
+def find_onset(cells: Cells, sensor_noise: float) -> Onset:
+    planes = cells.luma, cells.expected, cells.colour, cells.noise, cells.excluded
+    return Onset(*_onset(*planes, cells.grid.samples, cells.grid.columns, f32(sensor_noise)))
 
 
 @inline
@@ -50,7 +62,7 @@ def outlier_limit(noise: f32, level: f32) -> f32:
 def _measure(
     luma: Floats, previous: Floats, expected: Floats, mean: Floats, noise: Floats, excluded: Flags, samples: Indices,
     row: u64,
-) -> tuple[float, float, float, float, float, float, float, float]:  # fmt: skip
+) -> tuple[float, float, float, float, float, float]:  # fmt: skip
     """The fields of `FrameStatistics`, from (cells,) planes at the cells `samples`."""
     count, one, before = f32(len(samples)), u64(1), samples[0]
     smoothness, contrast, learned_contrast = f32(0), count, count
@@ -64,8 +76,7 @@ def _measure(
         before = q
     # A harmonic mean hears only the smoothest cells, whose residual is about five times as rough as their noise.
     sensor_noise = max((count / smoothness - f32(4)) / f32(5), f32(0))
-    contradicted = relit = unchanged = visible = onset = f32(0)
-    strips = np.zeros(TILE, f32)
+    contradicted = relit = unchanged = visible = f32(0)
     for q in samples:
         shown, residual, change = f32(not excluded[q]), abs(luma[q] - expected[q]), abs(luma[q] - previous[q])
         limit = outlier_limit(max(noise[q], sensor_noise), expected[q])
@@ -73,14 +84,28 @@ def _measure(
         contradicted += shown * f32(residual > limit)
         unchanged += f32(change < limit)
         relit += abs(expected[q] - mean[q]) / (mean[q] + DARK)
-        if not excluded[q] and min(residual, change) > f32(2) * limit:
-            onset += f32(1)
-            strips[q % row * u64(len(strips)) // row] += f32(1)
-    touched = 0
-    for strip in strips:
-        touched += 3 * len(strips) * strip > onset
     return (
         float(sensor_noise), float(contradicted / (visible + PRIOR_SAMPLES)), float(relit / count),
-        float(contrast / learned_contrast), float(unchanged / count), float(1 - visible / count), float(onset / count),
-        touched / len(strips),
+        float(contrast / learned_contrast), float(unchanged / count), float(1 - visible / count),
     )  # fmt: skip
+
+
+@finite_kernel
+def _onset(
+    luma: Floats, expected: Floats, colour: Floats, noise: Floats, excluded: Flags, samples: Indices, columns: int,
+    sensor_noise: f32,
+) -> tuple[float, float, float]:  # fmt: skip
+    """The fields of `Onset`, from (cells,) planes at the cells `samples`."""
+    strips, share = np.zeros(_STRIPS), 0.0
+    left, top, right, bottom = columns, len(luma), 0, 0
+    for q in samples:
+        limit = f32(2) * outlier_limit(max(noise[q], sensor_noise), expected[q])
+        if not excluded[q] and max(abs(luma[q] - expected[q]), f32(2) * colour[q]) > limit:
+            y, x = divmod(int(np.int64(q)), columns)
+            strips[x * _STRIPS // columns] += 1 / len(samples)
+            share += 1 / len(samples)
+            left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+    touched = 0
+    for strip in strips:
+        touched += 3 * _STRIPS * strip > share
+    return share, touched / _STRIPS, share * len(luma) / max((right - left) * (bottom - top), 1)

@@ -1,5 +1,6 @@
 """What each cell learns from a frame, given the network's decision."""
 
+import cv2
 import numpy as np
 from numpy import float32 as f32
 
@@ -20,10 +21,17 @@ _RECENT_RATE = f32(0.3)
 
 def update_cells(cells: Cells, updates: float, seconds: float, hold: float) -> float:
     """Fill `cells.rate` and `cells.noise_rate`, learn the noise, and return the share of the scene that is replaced."""
-    replaced = _choose_rates(
-        cells.luma, cells.previous, cells.flicker, cells.excluded, f32(seconds), f32(hold), cells.foreground,
-        cells.stale, cells.covered, cells.age, cells.rate,
+    replaced, longest = _choose_rates(
+        cells.luma, cells.previous, cells.flicker, cells.foreground, cells.excluded, f32(seconds), cells.stale,
+        cells.covered, cells.age, cells.rate,
     )  # fmt: skip
+    if longest > hold:
+        # The rim goes too, or an outline would be left behind.
+        outstayed = cells.grid.picture((cells.covered > hold) & (cells.foreground > EXCLUDED)).view(np.uint8)
+        expired = cv2.dilate(outstayed, np.ones((5, 5), np.uint8)).ravel() > 0
+        cells.rate[expired] = cells.age[expired] = 1
+        cells.foreground[expired] = cells.covered[expired] = 0
+        replaced += int(np.count_nonzero(expired))
     _learn_noise(
         cells.luma, cells.previous, cells.expected, cells.excluded, cells.stale, f32(1 / min(updates + 2, MEMORY)),
         cells.noise, cells.flicker, cells.recent, cells.noise_rate,
@@ -39,31 +47,29 @@ def clipped(sample: f32, mean: f32) -> f32:
 
 @finite_kernel
 def _choose_rates(
-    luma: Floats, previous: Floats, flicker: Floats, excluded: Flags, seconds: f32, hold: f32, foreground: Flags,
-    stale: Flags, covered: Floats, age: Floats, rate: Floats,
-) -> float:  # fmt: skip
-    """A cell learns as a mean of its `age` samples, unless it is stale or its object has outstayed `hold`.
+    luma: Floats, previous: Floats, flicker: Floats, foreground: Flags, excluded: Flags, seconds: f32, stale: Flags,
+    covered: Floats, age: Floats, rate: Floats,
+) -> tuple[float, float]:  # fmt: skip
+    """A cell learns as a mean of its `age` samples, unless it is stale. All planes are (cells,).
 
-    All planes are (cells,). Returns the number of cells that are replaced for those two reasons.
+    Returns the number of stale cells that are replaced, and the longest time for which a cell has been covered.
     """
     # A cell that blinks off for a moment loses little of its time, and one that stays off soon loses all.
-    kept, replaced = f32(1) / (f32(1) + f32(5) * seconds), f32(0)
+    kept, replaced, longest = f32(1) / (f32(1) + f32(5) * seconds), f32(0), f32(0)
     for q in range(len(rate)):
         # Replacing cannot be undone, so it waits while anything moves in a cell or stands beside it.
         moving = abs(luma[q] - previous[q]) > outlier_limit(flicker[q], luma[q])
         stale[q] *= np.uint8((not moving) & (excluded[q] == 0))
     for q in range(len(rate)):
-        present, before, wrong = foreground[q] > EXCLUDED, covered[q], stale[q]
-        covered[q] = before + seconds if present else max(before * kept - seconds, f32(0))
-        expired = present & (before > hold)
-        stale[q] = 255 if expired else 0 if present else wrong
-        foreground[q] *= np.uint8(not expired)
+        before = covered[q]
+        covered[q] = now = before + seconds if foreground[q] > EXCLUDED else max(before * kept - seconds, f32(0))
+        longest = max(longest, now)
     for q in range(len(rate)):
         share, seen = max(f32(stale[q]) * f32(1.5 / 255) - f32(0.5), f32(0)), f32(not excluded[q])
         age[q] = max(min(age[q] * (f32(1) - share) + seen, f32(MEMORY)), f32(1))
         rate[q] = max(share, seen / age[q])
         replaced += share
-    return float(replaced)
+    return float(replaced), float(longest)
 
 
 @finite_kernel
