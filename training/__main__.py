@@ -18,7 +18,7 @@ from training.examples import Example, watch
 from training.textures import Textures
 from training.unet import WIDTHS, Muon, UNet, enlarge
 
-STEPS = 48_000
+STEPS = 46_000
 _BATCH, _NEW_PER_STEP, _FIRST_EXAMPLES, _MOST_EXAMPLES = 16, 2.8, 400, 24_000
 _STEPS_PER_ROUND, _STEPS_PER_REPORT = 50, 1000
 _RATE, _BIAS_RATE = 0.008, 0.002

@@ -86,10 +86,12 @@ class Actor:
         step = rng.choice([-1, 1]) * log_uniform(rng, 6, 60)
         return floats([*[contrast] * 3, *np.maximum(ground + step - 100 * contrast, 0), 1])
 
-    def warm(self, rng: Generator, ground: float) -> None:
-        """Make it a body in a thermal picture."""
+    def warm(self, rng: Generator, ground: float, *, known: bool) -> None:
+        """Make it a body in a thermal picture, which the model may or may not know to be one."""
         gain, step = rng.uniform(0.05, 0.6), log_uniform(rng, 15, 150) * (1 if rng.random() < 0.8 else -0.5)
         self._paint = floats([*[gain] * 3, *[ground + step - 100 * gain] * 3, 1])
+        if known and rng.random() < 0.2:  # Where no shadow can fall, whatever changes with an outline is a body.
+            self._paint = floats([0, 0, 0, *[rng.choice([-1, 1]) * rng.uniform(12, 50)] * 3, 0])
 
     def paste(self, t: float, canvas: Floats) -> None:
         """Draw it on (HEIGHT, WIDTH, 6). Until a resident has moved, nothing could tell it from the scene."""

@@ -33,9 +33,9 @@ class Clip:
 
     def __init__(self, rng: Generator, textures: Textures) -> None:
         self._rng, sensor = rng, rng.random()
-        thermal, grey = sensor < 0.1, sensor < 0.28
-        self.declared_thermal = thermal and rng.random() < 0.4
-        has_water, has_leaves, plain = rng.random(3) < (0.13, 0.18, 0.1)
+        thermal, grey = sensor < 0.12, sensor < 0.28
+        self.declared_thermal = thermal and rng.random() < 0.5
+        has_water, has_leaves, plain = rng.random(3) < (0.12, 0.23, 0.12)
         self.start = 0 if rng.random() < 0.42 else 14 if has_water or has_leaves else 5
         """The scene is watched for this long before anything enters, and is then taken for mature."""
         self._end = end = self.start + rng.uniform(12, 28) * (3 if rng.random() < 0.12 else 1)
@@ -48,11 +48,11 @@ class Clip:
         self._ground = ground = floats(ground * min(rng.uniform(150, 215) / ground.mean(), 1))
         self._water, wet = nuisances.water(rng, ground) if has_water else (None, 0)
         self._leaves, leafy = nuisances.foliage(rng, textures, tempo) if has_leaves else (None, 0)
-        self._leaves_in_front = rng.random() < 0.3
+        self._leaves_in_front = rng.random() < 0.25
         self._restless = floats(np.zeros((HEIGHT, WIDTH)) + wet + leafy)
         self._light = nuisances.lighting(rng, self.start, end, textured=not plain and not thermal)
-        self._light_tint = floats(1 + rng.normal(0, 0.1, 3))
-        self._veil = nuisances.airborne(rng, self.start) if rng.random() < 0.12 else None
+        self._light_tint = floats(1 + rng.normal(0, 0.06, 3) + rng.normal(0.08, 0.15) * np.array([-1, 0, 0.7]))
+        self._veil = nuisances.airborne(rng, self.start) if rng.random() < 0.16 else None
         self._exposure = [nuisances.wave(rng, log_uniform(rng, 0.05, 1)) for _ in range(4)]
         self._hunting = rng.choice([0, 0.01, 0.04, 0.15]), rng.choice([0, 0.005, 0.03])
         self._metering = rng.uniform(0, 1) * (rng.random() < 0.25)
@@ -73,7 +73,7 @@ class Clip:
         )
         self._actors = self._cast(textures, view, tempo, faint=rng.random() < (0.6 if plain else 0.08))
         for actor in self._actors if thermal else ():
-            actor.warm(rng, float(ground.mean()))
+            actor.warm(rng, float(ground.mean()), known=self.declared_thermal)
         self._camera = Camera(rng, textures, self.start, end, grey=grey, thermal=thermal)
 
     def _cast(self, textures: Textures, view: Viewpoint, tempo: float, *, faint: bool) -> list[Actor]:

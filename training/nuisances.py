@@ -51,13 +51,18 @@ def foliage(rng: Generator, textures: Textures, tempo: float) -> tuple[Plane, Fl
     crown = np.minimum(1.4 * field(rng, rng.uniform(35, 110)) + rng.normal(-0.3, 0.7), rng.uniform(-0.3, 1.2))
     leaf = log_uniform(rng, 1.5, 8)
     cover = floats(np.clip(3 * (crown + 0.7 * field(rng, leaf) + 0.5 * field(rng, 3 * leaf) - 0.2), 0, 1))
+    if rng.random() < 0.35:  # A near branch, whose leaves are seen one by one.
+        cover[:], spread, length = 0, rng.uniform(15, 60), log_uniform(rng, 4, 18)
+        for centre in rng.normal(rng.uniform(0, SIZE), spread, (int(rng.uniform(1, 8) * (spread / length) ** 2) + 3, 2)):
+            box = centre.tolist(), (length * rng.uniform(0.7, 1.3), length * rng.uniform(0.3, 0.7)), rng.uniform(0, 180)
+            cv2.ellipse(cover, box, [1], -1)
     for _ in range(rng.choice([0, 0, 2, 6])):
         twig = rng.uniform(0, SIZE) + rng.normal(rng.normal(0, 14, 2), 5, (6, 2)).cumsum(0)
         cv2.polylines(cover, [twig.astype(np.int32)], False, [1], int(rng.integers(1, 4)))
     shading = np.exp(rng.uniform(0.1, 0.55) * field(rng, leaf) + 0.2 * textures.grain(rng))
     paint = colour(rng, log_uniform(rng, 20, 150)) * floats([0.8, 1.1, 0.95]) ** rng.uniform(0, 2)
     layer = floats(np.dstack([(shading * cover)[..., None] * paint, cover]))
-    reach, scale, rate = log_uniform(rng, 0.5, 9), log_uniform(rng, 15, 150), min(tempo, 3) * rng.uniform(0.5, 1.5)
+    reach, scale, rate = log_uniform(rng, 0.8, 12), log_uniform(rng, 20, 250), np.clip(tempo, 0.4, 2.5) * rng.uniform(0.5, 1.5)
     across, down, gust = churn(rng, scale, scale, rate), churn(rng, scale, scale, rate), wave(rng, 0.12)
 
     def at(t: float) -> Floats:
@@ -74,19 +79,19 @@ def lighting(rng: Generator, start: float, end: float, *, textured: bool) -> Cal
     passing: list[Plane] = []
 
     def switch(pattern: Floats) -> Plane:
-        when, duration = rng.uniform(start, end), rng.choice([0.01, log_uniform(rng, 1, 25)])
+        when, duration = rng.uniform(start, end), rng.choice([0.01, *rng.uniform(1, 20, 2)])
         return lambda t: pattern * f32(np.clip((t - when) / duration, 0, 1))
 
     if rng.random() < 0.3:  # A lamp, or a cloud.
         lasting.append(switch(rng.normal(0, 0.25) + rng.uniform(0.03, 0.3) * field(rng, rng.uniform(30, 140))))
-    if rng.random() < 0.2 and textured:  # Sun through a window, or a lamp's shadows.
+    if rng.random() < 0.24 and textured:  # Sun through a window, or a lamp's shadows.
         patch = floats(field(rng, rng.uniform(20, 90), rng.uniform(20, 90)) > rng.uniform(0, 1.2))
         if rng.random() < 0.5:
             patch[:], corner, sides = 0, rng.uniform(0, SIZE), rng.normal(0, 30, (2, 2))
             for pane in np.ndindex(*rng.integers(1, 3, 2)):
                 outline = corner + (0.9 * np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) + pane) @ sides
                 cv2.fillConvexPoly(patch, outline.astype(np.int32), [1])
-        lasting.append(switch(blur(patch, log_uniform(rng, 0.7, 8)) * f32(rng.choice([-1, 1, 1]) * rng.uniform(0.15, 0.8))))
+        lasting.append(switch(blur(patch, log_uniform(rng, 0.6, 6)) * f32(rng.choice([-1, 1, 1]) * rng.uniform(0.15, 0.9))))
     if rng.random() < 0.12 and textured:  # The sun comes out, and every surface answers in its own way.
         lasting.append(switch(rng.uniform(0.05, 0.2) * np.tanh(2 * field(rng, rng.uniform(4, 20))) + rng.normal(0, 0.2)))
     if rng.random() < 0.15:  # Clouds, or the shade of leaves.
@@ -116,9 +121,9 @@ def lighting(rng: Generator, start: float, end: float, *, textured: bool) -> Cal
 
 def airborne(rng: Generator, start: float) -> Plane:
     """The opacity of rain, snow, insects or a web, all of which are bright."""
-    kind, opacity = rng.choice(["rain", "snow", "insect", "web"]), rng.uniform(0.25, 0.9)
-    count, slant, fall = int(log_uniform(rng, 5, 120)), rng.normal(0, 0.25), log_uniform(rng, 2, 30)
-    flakes, widths = rng.uniform(0, SIZE, (count, 2)), rng.choice([1, 1, 1, 1, 2, 2, 3, 4], count).tolist()
+    kind, opacity = rng.choice(["rain", "snow", "snow", "insect", "web"]), rng.uniform(0.3, 1)
+    count, slant, fall = int(log_uniform(rng, 10, 150)), rng.normal(0, 0.25), log_uniform(rng, 1.5, 20)
+    flakes, widths = rng.uniform(0, SIZE, (count, 2)), rng.choice([1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 6], count).tolist()
     strands, sway = rng.uniform(-20, 180, (rng.integers(1, 5), 2, 1, 2)), wave(rng, log_uniform(rng, 0.2, 2))
     reach, soft = rng.normal(0, 6, 2), log_uniform(rng, 0.5, 2)
     begins = start * (rng.random() < 0.5)

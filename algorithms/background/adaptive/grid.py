@@ -79,6 +79,8 @@ class Cells:
         self.luma = grid.plane()
         self.previous = grid.plane()
         """The luma of the frame before."""
+        self.last_update = grid.plane()
+        """The luma at the last update."""
         self.recent = grid.plane()
         """A short running mean of the luma, objects included. What has stopped matches it."""
         self.expected = grid.plane()
@@ -88,7 +90,7 @@ class Cells:
         self.noise = grid.plane()
         """The mean absolute luma residual."""
         self.flicker = grid.plane()
-        """The usual change from frame to frame. It is near a median, so traffic hardly moves it."""
+        """The usual change from update to update. It is near a median, so traffic hardly moves it."""
         self.age = grid.plane()
         """The number of updates that the learned scene rests on."""
         self.covered = grid.plane()
@@ -104,7 +106,10 @@ class Cells:
 
     def learned(self) -> dict[str, Array]:
         """What the next frame, or a picture of the scene, needs of this one."""
-        names = "bands", "luma", "recent", "expected", "noise", "flicker", "age", "covered", "foreground", "excluded"
+        names = (
+            "bands", "luma", "last_update", "recent", "expected", "noise", "flicker", "age", "covered", "foreground",
+            "excluded",
+        )  # fmt: skip
         return {name: getattr(self, name) for name in names}
 
 

@@ -66,7 +66,7 @@ class LearnedScene:
         self.bands.calibrate(cube)
         self._pool(cube)
         cells.foreground[:] = cells.excluded[:] = cells.covered[:] = self.decision.histogram[:] = 0
-        cells.expected[:] = cells.recent[:] = cells.luma
+        cells.expected[:] = cells.recent[:] = cells.last_update[:] = cells.luma
         cells.noise[:] = cells.flicker[:] = 2 * NOISE_FLOOR
         cells.age[:] = 1
         self.light.start(cells)

@@ -15,7 +15,7 @@ MEMORY = 40
 EXCLUDED = 70
 """The probability of an object, out of 255, from which a cell and its neighbours are left out of the update."""
 
-_EXCLUDED_NOISE_RATE = f32(0.2)  # The most that an excluded cell learns of its noise, beside 1 for the others.
+_EXCLUDED_NOISE_RATE = f32(0.25)  # The most that an excluded cell learns of its noise, beside 1 for the others.
 _RECENT_RATE = f32(0.3)
 
 
@@ -33,9 +33,10 @@ def update_cells(cells: Cells, updates: float, seconds: float, hold: float) -> f
         cells.foreground[expired] = cells.covered[expired] = 0
         replaced += int(np.count_nonzero(expired))
     _learn_noise(
-        cells.luma, cells.previous, cells.expected, cells.excluded, cells.stale, f32(1 / min(updates + 2, MEMORY)),
+        cells.luma, cells.last_update, cells.expected, cells.excluded, cells.stale, f32(1 / min(updates + 2, MEMORY)),
         cells.noise, cells.flicker, cells.recent, cells.noise_rate,
     )  # fmt: skip
+    cells.last_update[:] = cells.luma
     return replaced / cells.grid.size
 
 
@@ -79,7 +80,7 @@ def _learn_noise(
 ) -> None:  # fmt: skip
     """Update the running means `noise`, `flicker` and `recent`, and write `noise_rate`. All planes are (cells,).
 
-    An excluded cell learns as far as it changes from frame to frame as much as it differs: water does, a person not.
+    An excluded cell learns as far as it changes from update to update as much as it differs: water does, a person not.
     """
     for q in range(len(luma)):
         residual, change = abs(luma[q] - expected[q]) + TINY, abs(luma[q] - previous[q]) + TINY

@@ -32,6 +32,7 @@ def from_version_1(old: Mapping[str, Array], grid: Grid, blank: Mapping[str, Arr
     return new | {
         "foreground": (regridded("foreground") > 0) * np.uint8(255),
         "excluded": regridded("held"),
+        "last_update": new["luma"],
         "recent": new["luma"],
         "steady": new["expected"],
         "updates": np.array(progress[1]),
