@@ -17,7 +17,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from agent.config import DetectionSettings
-from agent.mqtt.address import BrokerAddress
+from agent.config.broker import BrokerAddress
 from agent.mqtt.embedded import LOOPBACK, embedded_broker, free_port
 from agent.pipeline import Pipeline
 from agent.sources import Frame
@@ -180,6 +180,12 @@ class EveryBlobIsATrack:
 
     def reset(self):
         self.since = None
+
+    def state(self):
+        return {}
+
+    def restore(self, state):
+        self.reset()
 
     def update(self, t, image, mask, diagnostics=None):
         blobs = find_blobs(mask, self.min_area * mask.size, 64)

@@ -1,5 +1,7 @@
 """`stillwatch run`."""
 
+import os
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -33,11 +35,13 @@ def run(
     background: Background = None,
 ) -> None:
     """Watch cameras, and publish motion events and masks over MQTT."""
-    from agent.service.signals import reload_on_signal, stop_on_signals
+    from agent.daemon.signals import reload_on_signal, stop_on_signals
 
     # First, so that a signal during the slow imports also ends in a clean exit.
     stop = stop_on_signals()
-    hangup = reload_on_signal() if config else None
+    # With no file to read again, SIGHUP on a terminal means that it was closed.
+    hangup = reload_on_signal() if config or not os.isatty(2) else None
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
 
     from agent.config import Settings, apply_options, load_settings
 
@@ -48,6 +52,6 @@ def run(
 
     settings = read_settings()
 
-    from agent.service.daemon import Reload, serve
+    from agent.daemon.daemon import Reload, serve
 
     serve(settings, stop, state_dir=state_dir, reload=Reload(hangup, read_settings) if hangup else None)

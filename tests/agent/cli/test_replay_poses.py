@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from agent.parts.model_file import save_detector
+from agent.state.parts_model import save_detector
 from algorithms.parts import train
 from algorithms.synthetic import Scene, Walker
 from algorithms.synthetic.poses import FIGURE_PARTS, stick_figures
@@ -19,7 +19,7 @@ from numba.core.dispatcher import Dispatcher
 from agent.config import DetectionSettings
 from agent.pipeline import Pipeline
 from agent.pipeline.pose_search import ImmediateSearch
-from agent.service.detectors import ready_detectors
+from agent.daemon.detectors import ready_detectors
 from agent.sources import open_source
 
 pipeline = Pipeline(DetectionSettings(parts_model=sys.argv[1]))
@@ -79,7 +79,7 @@ def test_the_poses_overwrite_nothing_unasked_and_never_an_input(stillwatch, mode
     mistakes = {
         "needs a parts model": ["--poses", tmp_path / "new"],
         "--overwrite": ["--parts", model, "--poses", old],
-        "is an input": ["--parts", model, "--poses", model, "--overwrite"],
+        "is one of the inputs": ["--parts", model, "--poses", model, "--overwrite"],
         "a place of its own": ["--parts", model, "--poses", tmp_path / "a.mp4", "--video", tmp_path / "a.mp4"],
         "not a parts model": ["--parts", old, "--poses", old, "--overwrite"],
         "cannot write": ["--parts", model, "--poses", tmp_path],

@@ -11,21 +11,21 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.archives import DAMAGE
-from agent.config import CameraSettings, DetectionSettings
-from agent.config.overrides import Overrides
+from agent.config import CameraSettings, DetectionSettings, MqttSettings
 from agent.errors import UserError
-from agent.mqtt.clock import Moment
-from agent.mqtt.database import StorageError
-from agent.mqtt.letters import as_sent
-from agent.mqtt.outbox import Outbox
 from agent.mqtt.states import RetainedStates
 from agent.mqtt.topics import CameraTopics, Delivery, DeviceTopics, Layout
-from agent.parts.model_file import load_detector, save_detector
 from agent.pipeline import Pipeline
-from agent.service.checkpoints import Checkpoints
-from agent.service.clip import Clip, frame_entry
 from agent.sources import Frame
+from agent.state.archives import DAMAGE
+from agent.state.checkpoints import Checkpoints
+from agent.state.events.stored_event import StoredEvent, frame_entry
+from agent.state.outbox.clock import Moment
+from agent.state.outbox.database import StorageError
+from agent.state.outbox.outbox import Outbox
+from agent.state.outbox.queued import as_sent
+from agent.state.overrides import Overrides
+from agent.state.parts_model import load_detector, save_detector
 from algorithms.background import MODEL_NAMES, ModelError, create
 from algorithms.parts import train
 from algorithms.synthetic.poses import FIGURE_PARTS, stick_figures
@@ -99,7 +99,7 @@ def outbox_file():
         outbox = Outbox(Path(folder), 10**6, {"door": "before"})
         outbox.put(DOOR.event, b'{"event_type":"start","id":"a","seq":0,"time":"2027-01-02T10:15:04.120Z"}')
         outbox.put(DOOR.snapshot, b"picture")
-        RetainedStates(outbox).lay_out(Layout({DOOR.motion: "OFF"}, {}))
+        RetainedStates(outbox).lay_out(Layout({DOOR.motion: "OFF"}, {}), DeviceTopics("stillwatch", "pi"))
         outbox.close()
         return Path(folder, "outbox.sqlite").read_bytes()
 
@@ -126,7 +126,7 @@ def test_any_checkpoint(content):
 def test_any_stored_event(content):
     with TemporaryDirectory() as folder, suppress(UserError, ModelError):
         Path(folder, "event.npz").write_bytes(content)
-        with Clip(Path(folder, "event.npz")) as clip:
+        with StoredEvent(Path(folder, "event.npz")) as clip:
             pipeline = clip.pipeline(None, None)
             assert len([pipeline.process(frame) for frame in clip]) == clip.length
 
@@ -143,7 +143,7 @@ def test_any_parts_model(content):
 def test_any_stored_commands(content):
     with TemporaryDirectory() as folder:
         Path(folder, "commands.json").write_bytes(content)
-        camera = Overrides({"door": CameraSettings(source="a")}, Path(folder)).cameras()["door"]
+        camera = Overrides({"door": CameraSettings(source="a")}, Path(folder), MqttSettings()).cameras()["door"]
     assert CameraSettings(**dict(camera)) == camera
 
 
@@ -165,7 +165,7 @@ def test_any_outbox(damage, privacy):
             with closing(sqlite3.connect(path)) as link, link:
                 link.execute("UPDATE {} = {}".format(*damage))
         with closing(Outbox(Path(folder), 10**6, {"door": privacy})) as outbox:
-            RetainedStates(outbox).lay_out(Layout({}, {}))
+            RetainedStates(outbox).lay_out(Layout({}, {}), DeviceTopics("stillwatch", "pi"))
             outbox.put(DOOR.event, b'{"event_type":"tamper","id":"new"}')
             sent = []
             while letter := outbox.first(Delivery.EVENT):

@@ -9,17 +9,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.batch.background import BackgroundMethod
-from agent.batch.methods import Method
 from agent.config import DetectionSettings, load_settings
+from agent.config.broker import BrokerAddress
+from agent.config.model_spec import parse_model
 from agent.errors import UserError
-from agent.models import build_model, parse_model
-from agent.mqtt.address import BrokerAddress
 from agent.mqtt.commands import parse_command
+from agent.offline.batch.background import BackgroundMethod
+from agent.offline.batch.methods import Method
 from agent.pipeline import Pipeline
+from agent.pipeline.models import build_model
 from agent.sources import Frame
 from agent.sources.live.address import parse_address
-from agent.sources.spec import live_kind, open_source
+from agent.sources.registry import live_kind
+from agent.sources.spec import open_source
 from algorithms.background import MODEL_NAMES, ModelError
 from algorithms.graphical.registry import solver_function
 from algorithms.graphical.uai import read_uai
@@ -122,7 +124,11 @@ def test_any_broker(url):
 def test_any_source(spec):
     try:
         kind = live_kind(spec)
-        shown = repr(parse_address(spec, None)) if kind == "stream" else kind or repr(open_source(spec))
+        shown = (
+            repr(parse_address(spec, None))
+            if kind in ("rtsp", "rtsps", "http", "https")
+            else kind or repr(open_source(spec))
+        )
     except UserError as refusal:
         shown = str(refusal)
     assert PASSWORD not in shown

@@ -9,9 +9,9 @@ from agent.config import DetectionSettings, MqttSettings
 from agent.errors import UserError
 from agent.mqtt import connection, link
 from agent.mqtt.embedded import embedded_broker
-from agent.mqtt.layout import layout_of
 from agent.mqtt.publisher import Publisher
 from agent.mqtt.topics import CameraTopics, DeviceTopics
+from agent.report.layout import layout_of
 
 DEVICE = DeviceTopics("stillwatch", "pi")
 DOOR = CameraTopics(DEVICE, "door")
@@ -135,7 +135,7 @@ def test_states_of_removed_cameras_zones_and_lines_are_cleared(mosquitto, subscr
     with Publisher(address, DeviceTopics("stillwatch", "marker")):
         late.wait_for("marker/available")
     kept = {each.topic[14:] for each in late.messages if each.retain}
-    assert kept == {"available", "outbox", "door/status", "door/motion", "door/tamper"}
+    assert kept == {"available", "outbox", "door/status", "door/problem", "door/motion", "door/tamper"}
     assert late.payloads("motion") == [b"OFF"]
 
 

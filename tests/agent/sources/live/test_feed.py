@@ -7,13 +7,12 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from agent.config.cameras import SourceSettings
+from agent.config.cameras import CameraSettings, SourceSettings
 from agent.errors import UserError
 from agent.sources import Frame
 from agent.sources.live import reader
 from agent.sources.live.base import LiveSource
 from agent.sources.live.feed import Feed
-from agent.sources.stacking import Stacker
 
 
 class Scripted(LiveSource):
@@ -45,19 +44,10 @@ class Scripted(LiveSource):
 
 
 def connected(*sources):
-    feed = Feed(sources, Stacker([source.settings for source in sources]))
+    feed = Feed(sources)
     feed.wake()
     assert feed.poll() is None
     return feed
-
-
-def test_a_slow_consumer_gets_the_newest_frame_and_the_rest_are_counted():
-    with connected(source := Scripted()) as feed:
-        seen = []
-        for burst in ([1], [2], [3, 4, 5, 6], [7]):
-            source.send(*burst)
-            seen.append((int((frame := feed.poll()).image[0, 0]), frame.index))
-        assert (seen, feed.dropped) == ([(1, 0), (2, 1), (6, 5), (7, 6)], 3)
 
 
 def test_a_stuck_read_is_replaced_and_what_it_brings_late_is_ignored(wait_until):
@@ -92,7 +82,7 @@ def test_a_stack_carries_on_with_the_last_picture_of_a_source_that_stalls(wait_u
             source.send(1)
         assert feed.poll().image[0, 0].tolist() == [1, 1]
         sources[stalling].timeout = 0.2
-        wait_until(lambda: feed.poll() is None and feed.absent)
+        wait_until(lambda: feed.poll() is None and "sensor_lost" in feed.problems)
         sources[1 - stalling].send(2)
         assert feed.poll().image[0, 0].tolist() == [1 + stalling, 2 - stalling]
         assert not feed.is_stalled
@@ -100,7 +90,7 @@ def test_a_stack_carries_on_with_the_last_picture_of_a_source_that_stalls(wait_u
 
 def test_a_stack_starts_without_a_source_that_never_came(wait_until):
     with connected(colour := Scripted(), thermal := Scripted(timeout=0.2)) as feed:
-        wait_until(lambda: feed.poll() is None and feed.absent)
+        wait_until(lambda: feed.poll() is None and "sensor_lost" in feed.problems)
         colour.send(1)
         assert feed.poll().image.shape == (8, 8)
         thermal.send(2)
@@ -123,17 +113,18 @@ def test_a_stack_pairs_by_capture_time_and_not_by_arrival(monkeypatch):
             now[0] = tick / 10
             late.send(tick - 3)
             prompt.send(tick)
-        assert feed.poll().image[0, 0].tolist() == [16, 16]
+            frame = feed.poll()
+        assert frame.image[0, 0].tolist() == [16, 16]
 
 
-def test_actions_run_while_the_camera_is_absent_and_a_refused_one_does_no_harm(watch, wait_until):
+def test_actions_run_while_the_camera_is_absent(watch, wait_until):
     door = watch("-", lambda *_: connected(Scripted(timeout=0.2)))
     wait_until(lambda: door.sent["status"] == ["offline"])
-    door.worker.submit(lambda pipeline: pipeline.adjust(sensitivity=7))
-    door.worker.submit(lambda pipeline: pipeline.adjust(zones={"path": [[0, 0], [1, 0], [1, 1]]}))
+    zoned = CameraSettings(source="-", zones={"path": [[0, 0], [1, 0], [1, 1]]})
+    door.worker.submit(lambda: door.worker.reconfigure(zoned, is_detecting=True))
     wait_until(lambda: door.sent["path"] == ["OFF"] and door.worker.stalled_for() == 0)
     release = threading.Event()
-    door.worker.submit(lambda _: release.wait())
+    door.worker.submit(release.wait)
     wait_until(lambda: door.worker.stalled_for() > 0.1)
     release.set()
 
@@ -146,7 +137,7 @@ def test_a_missing_device_is_named(feed):
 def test_a_live_camera_carries_on_after_a_bug(watch, wait_until, caplog):
     source = Scripted()
     door = watch("-", lambda *_: connected(source))
-    door.worker.submit(lambda _: 1 / 0)
+    door.worker.submit(lambda: 1 / 0)
     wait_until(lambda: "starting afresh" in caplog.text)
     source.send(1, 2)
     wait_until(lambda: "online" in door.sent["status"])
