@@ -3,7 +3,7 @@
 import tracemalloc
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from time import perf_counter
+from time import perf_counter, thread_time
 
 import cv2
 import numpy as np
@@ -18,7 +18,11 @@ _SIZES = ((320, 240), (640, 480), (1280, 720))
 _SETTLING, _TIMED, _REPEATS = 50, 150, 3
 
 
-def _seconds_per_frame(new_apply: Callable[[], Callable[[Image], object]], frames: Sequence[Image]) -> float:
+def _seconds_per_frame(
+    new_apply: Callable[[], Callable[[Image], object]],
+    frames: Sequence[Image],
+    clock: Callable[[], float] = thread_time,
+) -> float:
     """The best of a few passes, since everything else on the machine only ever adds time."""
     passes = []
     for _ in range(_REPEATS):
@@ -28,14 +32,14 @@ def _seconds_per_frame(new_apply: Callable[[], Callable[[Image], object]], frame
         passes.append(0.0)
         for frame in frames[_SETTLING:]:
             fresh = frame.copy()  # In the cache, as a decoder leaves it.
-            started = perf_counter()
+            started = clock()
             apply(fresh)
-            passes[-1] += perf_counter() - started
+            passes[-1] += clock() - started
     return min(passes) / (len(frames) - _SETTLING)
 
 
-def _adaptive(frames: Sequence[Image]) -> float:
-    return _seconds_per_frame(lambda: create("adaptive").apply, frames)
+def _adaptive(frames: Sequence[Image], clock: Callable[[], float] = thread_time) -> float:
+    return _seconds_per_frame(lambda: create("adaptive").apply, frames, clock)
 
 
 def _stretches(clip: Clip) -> dict[str, list[Image]]:
@@ -66,9 +70,9 @@ def _print_bands() -> None:
 def _print_memory_and_threads() -> None:
     for size in _SIZES[:2]:
         frames = _generated(3, size)
-        alone = _adaptive(frames)
+        alone = _adaptive(frames, perf_counter)
         with ThreadPoolExecutor(2) as pool:
-            together = max(pool.map(_adaptive, [frames, frames]))
+            together = max(pool.map(_adaptive, [frames, frames], [perf_counter] * 2))
         tracemalloc.start()
         model = create("adaptive")
         model.apply(frames[0])
@@ -79,6 +83,7 @@ def _print_memory_and_threads() -> None:
 
 
 def main() -> None:
+    cv2.setNumThreads(1)
     rows = [
         [f"{name}, {label}", *(_against_mog2(frames, size) for size in _SIZES)]
         for name, clip in clips_from_command_line(__doc__)
@@ -86,6 +91,8 @@ def main() -> None:
         for label, frames in _stretches(clip).items()
     ]
     print_table("Time a frame, and times the speed of MOG2", ["Footage", *(f"{w}x{h}" for w, h in _SIZES)], rows)
+    idle = [frame for _, frame, _ in Scene().frames(20)]
+    print(f"\nAn empty scene at 320x240: {1000 * _adaptive(idle):.3f} ms a frame.")
     _print_bands()
     _print_memory_and_threads()
 

@@ -110,7 +110,9 @@ class Actor:
         scale = size / sprite.unit
         place = floats([x + 0.3 * sway, y, scale * self._stretch, scale, -0.7 * sway / size, *sprite.origin])
         if self._mirrors:
-            _paste(sprite.layers, place * floats([1, 1, 1, -1, 1, 1, 1]), self._paint, f32(self._mirrors), f32(0), canvas)
+            _paste(
+                sprite.layers, place * floats([1, 1, 1, -1, 1, 1, 1]), self._paint, f32(self._mirrors), f32(0), canvas
+            )
         _paste(sprite.layers, place, self._paint, f32(1), f32(seen), canvas)
 
 
@@ -130,7 +132,10 @@ def _paste(layers: Floats, place: Floats, paint: Floats, strength: f32, label: f
         for x in range(max(int(left) + 1, 0), min(int(left + (width - 2) * across), canvas.shape[1])):
             u = (x - left) / across
             i, j = int(v), min(max(int(u), 0), width - 2)
-            if layers[i, j, 3] + layers[i + 1, j + 1, 3] + layers[i + 1, j, 3] + layers[i, j + 1, 3] + layers[i, j, 4] < 0.01:
+            if (
+                layers[i, j, 3] + layers[i + 1, j + 1, 3] + layers[i + 1, j, 3] + layers[i, j + 1, 3] + layers[i, j, 4]
+                < 0.01
+            ):
                 continue
             a, b = f32(v - i), f32(u - j)
             for c in range(5):

@@ -13,7 +13,9 @@ _BLOCK = 8
 
 
 class Camera:
-    def __init__(self, rng: Generator, textures: Textures, start: float, end: float, *, grey: bool, thermal: bool) -> None:
+    def __init__(
+        self, rng: Generator, textures: Textures, start: float, end: float, *, grey: bool, thermal: bool
+    ) -> None:
         self._rng, self._grey = rng, grey or thermal
         self.shake = log_uniform(rng, 0.2, 6) * (rng.random() < 0.22)
         self._axes, self._roll = [wave(rng, log_uniform(rng, 0.5, 4)) for _ in range(4)], rng.uniform(0, 0.25)
@@ -41,7 +43,9 @@ class Camera:
             x, y, roll, smear = (self.shake * axis(t) for axis in self._axes)
             move = cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), self._roll * roll + knock[2], 1 + knock[3])
             move[:, 2] += (x + knock[0], y + knock[1])
-            light, labels = (floats(cv2.warpAffine(a, move, SIZE, borderMode=cv2.BORDER_REFLECT)) for a in (light, labels))
+            light, labels = (
+                floats(cv2.warpAffine(a, move, SIZE, borderMode=cv2.BORDER_REFLECT)) for a in (light, labels)
+            )
             light = floats(cv2.blur(light, (1, 1 + 2 * int(abs(smear) / 4))))
         if self._caption[1]:
             self._stamp(t, light, labels)

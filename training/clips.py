@@ -78,7 +78,10 @@ class Clip:
 
     def _cast(self, textures: Textures, view: Viewpoint, tempo: float, *, faint: bool) -> list[Actor]:
         rng = self._rng
-        size, mix = log_uniform(rng, 22, 110) * rng.choice([0.4, 0.6, 1, 1, 1, 1, 1, 2.2]), _MIXES[rng.choice([0, 0, 1, 1, 2])]
+        size, mix = (
+            log_uniform(rng, 22, 110) * rng.choice([0.4, 0.6, 1, 1, 1, 1, 1, 2.2]),
+            _MIXES[rng.choice([0, 0, 1, 1, 2])],
+        )
         crowd = rng.uniform(0.7, 4.5) * rng.choice([1, 1, 1, 1, 2.5]) * (self._end - self.start) / 22
         count = int(crowd * (60 / size) ** 0.6 * max(tempo, 1) ** 0.8 + 0.7) * (rng.random() < 0.94)
         road, looks = rng.uniform(0, 2 * np.pi), []
@@ -96,7 +99,9 @@ class Clip:
         if not self.start and rng.random() < 0.25:
             look = random_look(rng, textures, view, log_uniform(rng, 50, 190), "person", rng.uniform(0, 2 * np.pi))
             ways = {"resident": True, "loiters": True}
-            actors.insert(0, Actor(rng, look, self._ground, start=0, end=self._end, tempo=min(tempo, 1), contrast=1, **ways))
+            actors.insert(
+                0, Actor(rng, look, self._ground, start=0, end=self._end, tempo=min(tempo, 1), contrast=1, **ways)
+            )
         return actors
 
     def shots(self) -> Iterator[Shot]:

@@ -53,7 +53,9 @@ def foliage(rng: Generator, textures: Textures, tempo: float) -> tuple[Plane, Fl
     cover = floats(np.clip(3 * (crown + 0.7 * field(rng, leaf) + 0.5 * field(rng, 3 * leaf) - 0.2), 0, 1))
     if rng.random() < 0.35:  # A near branch, whose leaves are seen one by one.
         cover[:], spread, length = 0, rng.uniform(15, 60), log_uniform(rng, 4, 18)
-        for centre in rng.normal(rng.uniform(0, SIZE), spread, (int(rng.uniform(1, 8) * (spread / length) ** 2) + 3, 2)):
+        for centre in rng.normal(
+            rng.uniform(0, SIZE), spread, (int(rng.uniform(1, 8) * (spread / length) ** 2) + 3, 2)
+        ):
             box = centre.tolist(), (length * rng.uniform(0.7, 1.3), length * rng.uniform(0.3, 0.7)), rng.uniform(0, 180)
             cv2.ellipse(cover, box, [1], -1)
     for _ in range(rng.choice([0, 0, 2, 6])):
@@ -62,7 +64,11 @@ def foliage(rng: Generator, textures: Textures, tempo: float) -> tuple[Plane, Fl
     shading = np.exp(rng.uniform(0.1, 0.55) * field(rng, leaf) + 0.2 * textures.grain(rng))
     paint = colour(rng, log_uniform(rng, 20, 150)) * floats([0.8, 1.1, 0.95]) ** rng.uniform(0, 2)
     layer = floats(np.dstack([(shading * cover)[..., None] * paint, cover]))
-    reach, scale, rate = log_uniform(rng, 0.8, 12), log_uniform(rng, 20, 250), np.clip(tempo, 0.4, 2.5) * rng.uniform(0.5, 1.5)
+    reach, scale, rate = (
+        log_uniform(rng, 0.8, 12),
+        log_uniform(rng, 20, 250),
+        np.clip(tempo, 0.4, 2.5) * rng.uniform(0.5, 1.5),
+    )
     across, down, gust = churn(rng, scale, scale, rate), churn(rng, scale, scale, rate), wave(rng, 0.12)
 
     def at(t: float) -> Floats:
@@ -91,15 +97,23 @@ def lighting(rng: Generator, start: float, end: float, *, textured: bool) -> Cal
             for pane in np.ndindex(*rng.integers(1, 3, 2)):
                 outline = corner + (0.9 * np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) + pane) @ sides
                 cv2.fillConvexPoly(patch, outline.astype(np.int32), [1])
-        lasting.append(switch(blur(patch, log_uniform(rng, 0.6, 6)) * f32(rng.choice([-1, 1, 1]) * rng.uniform(0.15, 0.9))))
+        lasting.append(
+            switch(blur(patch, log_uniform(rng, 0.6, 6)) * f32(rng.choice([-1, 1, 1]) * rng.uniform(0.15, 0.9)))
+        )
     if rng.random() < 0.12 and textured:  # The sun comes out, and every surface answers in its own way.
-        lasting.append(switch(rng.uniform(0.05, 0.2) * np.tanh(2 * field(rng, rng.uniform(4, 20))) + rng.normal(0, 0.2)))
+        lasting.append(
+            switch(rng.uniform(0.05, 0.2) * np.tanh(2 * field(rng, rng.uniform(4, 20))) + rng.normal(0, 0.2))
+        )
     if rng.random() < 0.15:  # Clouds, or the shade of leaves.
         scale = log_uniform(rng, 10, 120)
         shade, depth = churn(rng, scale, scale, log_uniform(rng, 0.05, 1)), f32(rng.uniform(0.02, 0.06) * scale**0.35)
         passing.append(lambda t: depth * shade(t))
     if rng.random() < 0.14:  # Headlights, a torch, or the shadow of something out of view.
-        (x, y), (vx, vy), when = rng.uniform(0, SIZE), rng.normal(0, log_uniform(rng, 2, 25), 2), rng.uniform(start, end)
+        (x, y), (vx, vy), when = (
+            rng.uniform(0, SIZE),
+            rng.normal(0, log_uniform(rng, 2, 25), 2),
+            rng.uniform(start, end),
+        )
         wide, high, peak = rng.uniform(12, 70), rng.uniform(12, 70), rng.choice([-0.5, 1, 1]) * rng.uniform(0.3, 1.2)
 
         def beam(t: float) -> Floats:

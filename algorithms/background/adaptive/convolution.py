@@ -83,8 +83,9 @@ def _typed(  # type: ignore[no-untyped-def]
     _context, values, sources, targets, offsets, weights,  # noqa: ANN001
     _first, _first_tap, _taps, _first_weight, _first_output, _skip, _floor, vectors,  # noqa: ANN001
 ) -> tuple[object, object]:  # fmt: skip
-    """For `LANES` positions i from `first`, and v < vectors, with w = weights[first_weight:] as (1 + taps, vectors, LANES):
+    """For `LANES` positions i from `first`, and each v < vectors:
 
+        w = weights[first_weight:], as (1 + taps, vectors, LANES)
         t = targets[i] + offsets[first_output + v]
         total = w[0, v] + Σ_k values[sources[i] + offsets[first_tap + k]] w[1 + k, v]
         values[t:][:LANES] = max(total + (values[t + skip:][:LANES] if skip else 0), floor)

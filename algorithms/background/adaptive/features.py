@@ -67,7 +67,9 @@ def find_active_tiles(
                 total += votes[u64(j * half + across)]
             if total >= FEWEST_SIGNIFICANT:
                 for tile_row in (max(i - 1, 0) // 2, min((i + 1) // 2, (rows - 1) // TILE)):
-                    active[tile_row, max(j - 1, 0) // 2] = active[tile_row, min((j + 1) // 2, (columns - 3) // TILE)] = 1
+                    active[tile_row, max(j - 1, 0) // 2] = active[
+                        tile_row, min((j + 1) // 2, (columns - 3) // TILE)
+                    ] = 1
     count = 0
     for flag in active.ravel():
         count += flag

@@ -31,7 +31,7 @@ _NOISY = f32(0.04)  # A cell whose noise is this share of its brightness counts 
 class Light:
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
-        self.mean, self._local, self._steady = grid.planes(3)
+        self.mean, self._local, self._steady_look = grid.planes(3)
         self.basis, self.states = grid.planes(RANK), grid.planes(STATES)
         self._remembered = np.zeros((), np.int64)
         self._gram = np.zeros((RANK, RANK))
@@ -39,12 +39,12 @@ class Light:
         self._tiles = np.zeros((-(-grid.rows // TILE), -(-grid.columns // TILE)), f32)
 
     def learned(self) -> dict[str, Array]:
-        names = "_local", "_steady", "_remembered", "_gram", "_coefficients", "_tiles", "mean", "basis", "states"
+        names = "_local", "_steady_look", "_remembered", "_gram", "_coefficients", "_tiles", "mean", "basis", "states"
         return {name.lstrip("_"): getattr(self, name) for name in names}
 
     def start(self, cells: Cells) -> None:
         """Begin from this frame, and from the ways in which any scene can be lit unevenly. The states are kept."""
-        self.mean[:] = self._steady[:] = cells.luma
+        self.mean[:] = self._steady_look[:] = cells.luma
         x, y = np.meshgrid(*(np.linspace(-1, 1, n, dtype=f32) for n in (self._grid.columns, self._grid.rows)))
         self.basis[:] = np.reshape([x, y, x * x + y * y - 2 / 3, x * y], (RANK, -1))
         self._gram[:] = _RIDGE * np.eye(RANK)
@@ -60,49 +60,39 @@ class Light:
 
     def predict(self, cells: Cells, ceiling: float) -> None:
         """Fit the light to the cells that are not excluded, and fill `cells.expected`."""
-        _predict(
-            cells.luma, cells.excluded, cells.noise, self.mean, self.basis, self._known_states, self._grid.samples,
-            self._grid.columns, ceiling, self._coefficients, self._tiles, self._local, cells.expected,
-        )  # fmt: skip
+        columns, states, c = self._grid.columns, self._known_states, self._coefficients
+        luma, excluded, noise, expected = cells.luma, cells.excluded, cells.noise, cells.expected
+        _fit_coefficients(luma, excluded, noise, self.mean, self.basis, states, self._grid.samples, u64(columns), c)
+        _light_whole_scene(self.mean, self.basis, states, c, u64(columns), expected)
+        sums = _tile_sums(luma, excluded, noise, self.mean, expected, self._local, columns, self._tiles)
+        _smooth_tiles(sums, self._tiles)
+        _light_tiles(luma, self.mean, self._tiles, columns, f32(ceiling), self._local, expected)
 
     def learn(self, cells: Cells, rate: float) -> None:
         step = _basis_step(self._gram, self._coefficients[_BASIS:_STATE], 1 - rate)
-        _learn(cells.luma, cells.expected, self._local, cells.excluded, step, f32(rate), cells.rate, self.mean, self.basis)
+        _learn(
+            cells.luma, cells.expected, self._local, cells.excluded, step, f32(rate), cells.rate, self.mean, self.basis
+        )
 
     def note_steady(self, cells: Cells) -> None:
         """This is how the scene looks between abrupt changes."""
-        self._steady[:] = cells.expected
+        self._steady_look[:] = cells.expected
 
     def remember(self) -> None:
         """Add the last steady look to the states, in place of one that is like it, or else of the oldest."""
         known, samples = self._known_states, self._grid.samples
-        steady = self._steady[samples]
+        steady = self._steady_look[samples]
         differing = (np.abs(known[:, samples] - steady) > _LIGHT_SCALE * (steady + DARK)).mean(1)
         if len(known) < STATES and differing.min(initial=1) > _RIDGE:
-            self.states[len(known)], self._remembered[...] = self._steady, len(known) + 1
+            self.states[len(known)], self._remembered[...] = self._steady_look, len(known) + 1
         else:
             slot = differing.argmin() if differing.min() <= _RIDGE else 0
             known[slot:-1] = known[slot + 1 :]
-            known[-1] = self._steady
+            known[-1] = self._steady_look
 
     @property
     def _known_states(self) -> Floats:
         return self.states[: max(int(self._remembered), 0)]
-
-
-@finite_kernel
-def _predict(
-    luma: Floats, excluded: Flags, noise: Floats, mean: Floats, basis: Floats, states: Floats, samples: Indices,
-    columns: int, ceiling: float, coefficients: Array, tiles: Floats, local: Floats, expected: Floats,
-) -> None:  # fmt: skip
-    """Fit `coefficients`, (terms,), and then `tiles`, each from its last value, and write `local` and `expected`.
-
-    `basis` is (`RANK`, cells), `states` is (up to `STATES`, cells), and the other planes are (cells,).
-    """
-    _fit_coefficients(luma, excluded, noise, mean, basis, states, samples, u64(columns), coefficients)
-    _light_whole_scene(mean, basis, states, coefficients, u64(columns), expected)
-    _smooth_tiles(_tile_sums(luma, excluded, noise, mean, expected, local, columns, tiles), tiles)
-    _light_tiles(luma, mean, tiles, columns, f32(ceiling), local, expected)
 
 
 @inline
@@ -141,7 +131,11 @@ def _fit_coefficients(
     luma: Floats, excluded: Flags, noise: Floats, mean: Floats, basis: Floats, states: Floats, samples: Indices,
     row: u64, coefficients: Array,
 ) -> None:  # fmt: skip
-    """OSTD's projection (6.10), with Cauchy weights in place of its sparse term, starting from the last answer."""
+    """OSTD's projection (6.10), with Cauchy weights in place of its sparse term, starting from the last answer.
+
+    `coefficients` is (terms,), `basis` is (`RANK`, cells), `states` is (up to `STATES`, cells), and the other planes
+    are (cells,). Only the cells `samples` are read.
+    """
     count, one = len(samples), u64(1)
     design, scratch = np.zeros((_TERMS, count), f32), np.empty((4, count), f32)
     target, prior, error, weighted = scratch[0], scratch[1], scratch[2], scratch[3]
@@ -216,7 +210,14 @@ def _light_whole_scene(
 
 @finite_kernel
 def _tile_sums(
-    luma: Floats, excluded: Flags, noise: Floats, mean: Floats, expected: Floats, local: Floats, columns: int, tiles: Floats
+    luma: Floats,
+    excluded: Flags,
+    noise: Floats,
+    mean: Floats,
+    expected: Floats,
+    local: Floats,
+    columns: int,
+    tiles: Floats,
 ) -> Floats:
     """(2, *tiles.shape): the weighted sum of the ratio that is left in each tile, and the sum of the weights."""
     sums = np.zeros((2, *tiles.shape), f32)
@@ -232,7 +233,9 @@ def _tile_sums(
                 inverse = f32(1) / (mean[q] + DARK)
                 ratio = (luma[q] - expected[q]) * inverse
                 weight = (
-                    f32(not excluded[q]) * _trust(noise[q], inverse) / (f32(1) + ((ratio - local[q]) / _LIGHT_SCALE) ** 2) ** 2
+                    f32(not excluded[q])
+                    * _trust(noise[q], inverse)
+                    / (f32(1) + ((ratio - local[q]) / _LIGHT_SCALE) ** 2) ** 2
                 )
                 ratios[x] += weight * ratio
                 weights[x] += weight
@@ -301,8 +304,8 @@ def _basis_step(gram: Array, coefficients: Array, kept: float) -> Floats:
 
 @finite_kernel
 def _learn(
-    luma: Floats, expected: Floats, local: Floats, excluded: Flags, step: Floats, rate: f32, rates: Floats, mean: Floats,
-    basis: Floats,
+    luma: Floats, expected: Floats, local: Floats, excluded: Flags, step: Floats, rate: f32, rates: Floats,
+    mean: Floats, basis: Floats,
 ) -> None:  # fmt: skip
     """L += residual (A⁻¹c)ᵀ, the exact minimiser of (6.13). An excluded cell is completed by its expected value.
 

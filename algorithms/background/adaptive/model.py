@@ -9,8 +9,8 @@ import numpy as np
 from algorithms.arrays import Array, Floats, Image, Mask
 from algorithms.background.adaptive.idle import LONGEST_SKIP, DifferenceGate
 from algorithms.background.adaptive.network import shipped_weights
-from algorithms.background.adaptive.recovery import TIMEOUT_SECONDS, Recovery, Verdict
-from algorithms.background.adaptive.scene import NO_SHIFT, WARM_UP, LearnedScene, Progress
+from algorithms.background.adaptive.recovery import Recovery, Verdict
+from algorithms.background.adaptive.scene import WARM_UP, LearnedScene
 from algorithms.background.adaptive.statistics import find_onset
 from algorithms.background.adaptive.upgrade import from_version_1
 from algorithms.background.base import MAX_BANDS, OnlineModel
@@ -116,7 +116,8 @@ class Adaptive(OnlineModel):
         if scene.progress.updates >= WARM_UP and not np.count_nonzero(scene.cells.excluded):
             self._idleness.idle_seconds = idle_seconds + elapsed
         if verdict is not Verdict.USE:
-            scene.expire_arrivals(TIMEOUT_SECONDS, self._hold)
+            scene.expire_arrivals(max(self._recovery.unsettled, self._recovery.shifted), self._hold)
+            self._recovery.unsettled = 0.0
         if verdict is Verdict.REALIGN:
             scene.realign(cube)
             self._recovery = Recovery()

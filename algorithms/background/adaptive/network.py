@@ -99,7 +99,9 @@ class Network:
         steps, offsets, packed = [], list[int](), list[Floats]()
         for layer in LAYERS:
             kernel, source, target = weights[layer.name], maps[layer.source], maps[layer.name]
-            (source_row, source_column, source_channel), (target_row, target_column, _) = map(_strides, (source, target))
+            (source_row, source_column, source_channel), (target_row, target_column, _) = map(
+                _strides, (source, target)
+            )
             size, stride, spread = kernel.shape[2], 1 + (layer.kind == "down"), 1 + (layer.kind == "up")
             y, x, channel = np.indices((size, size, kernel.shape[1])).reshape(3, -1)
             taps = (y - (size - 1) // 2) * source_row + (x - (size - 1) // 2) * source_column + channel * source_channel
@@ -153,7 +155,12 @@ def _positions(active: Flags, step: Array, sources: Array, targets: Array) -> in
     for i in range(active.shape[0] // span):
         for j in range(active.shape[1] // span):
             top, left, last = i * span, j * span, span - 1
-            if active[top, left] | active[top, left + last] | active[top + last, left] | active[top + last, left + last]:
+            if (
+                active[top, left]
+                | active[top, left + last]
+                | active[top + last, left]
+                | active[top + last, left + last]
+            ):
                 for y in range(i * side, (i + 1) * side):
                     for x in range(j * side, (j + 1) * side):
                         sources[u64(count)] = step["source"] + y * step["source_row"] + x * step["source_column"]
@@ -177,11 +184,17 @@ def _run(active: Flags, steps: Array, offsets: Array, weights: Floats, values: F
             for block in range(0, step["blocks"], vectors):
                 weight, out = step["first_weight"] + block * (1 + taps) * LANES, step["first_block"] + block
                 if vectors == 1:
-                    convolve_block(values, sources, targets, offsets, weights, first, first_tap, taps, weight, out, skip, floor, 1)
+                    convolve_block(
+                        values, sources, targets, offsets, weights, first, first_tap, taps, weight, out, skip, floor, 1
+                    )
                 elif vectors == 2:
-                    convolve_block(values, sources, targets, offsets, weights, first, first_tap, taps, weight, out, skip, floor, 2)
+                    convolve_block(
+                        values, sources, targets, offsets, weights, first, first_tap, taps, weight, out, skip, floor, 2
+                    )
                 else:
-                    convolve_block(values, sources, targets, offsets, weights, first, first_tap, taps, weight, out, skip, floor, 3)
+                    convolve_block(
+                        values, sources, targets, offsets, weights, first, first_tap, taps, weight, out, skip, floor, 3
+                    )
     # The next frame has other tiles, and must find zeros around them.
     for step in steps:
         for position in range(_positions(active, step, sources, targets) if step["padded"] else 0):

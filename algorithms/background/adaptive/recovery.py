@@ -21,7 +21,7 @@ _SWITCHED = 0.06  # The step in the correction for light that only a switch make
 class Verdict(Enum):
     USE = auto()
     SETTLE = auto()
-    """A knock or a switch of light was `TIMEOUT_SECONDS` ago, and what came with it and has not moved is its doing."""
+    """A knock or a switch of light was `unsettled` seconds ago, and what came with it and has not moved is its doing."""
     SKIP = auto()
     RELEARN = auto()
     REALIGN = auto()
@@ -39,13 +39,16 @@ class Recovery:
     shift_x: float = 0.0
     shift_y: float = 0.0
     unsettled: float = 0.0
-    """Counts down from a knock or a switch of light."""
+    """Since a knock or a switch of light, that frame included."""
     last_relit: float = 0.0
     usual_onset: float = 0.0
     """The running mean of the share that comes to differ in a frame, which is large in a crowd or at a low rate."""
 
-    def judge(self, frame: FrameStatistics, onset: Onset, shift: tuple[int, int], updates: float, elapsed: float) -> Verdict:
-        elapsed = min(elapsed, 2 * _CONFIRM_SECONDS)
+    def judge(
+        self, frame: FrameStatistics, onset: Onset, shift: tuple[int, int], updates: float, elapsed: float
+    ) -> Verdict:
+        self.unsettled += elapsed * (self.unsettled > 0)
+        step, elapsed = elapsed, min(elapsed, 2 * _CONFIRM_SECONDS)
         blank, steady, starting = frame.contrast < _BLANK, frame.unchanged > _MOST, updates < _FIRST_UPDATES
         unusual = onset.share - 3 * self.usual_onset
         if starting:
@@ -73,8 +76,8 @@ class Recovery:
             return Verdict.REALIGN
         scattered = unusual > _SCATTERED and onset.width > 1 / 2 and onset.density < 1 / 2
         switched, self.last_relit = abs(frame.relit - self.last_relit) > _SWITCHED, frame.relit
-        if self.unsettled:
-            self.unsettled = max(self.unsettled - elapsed, 0.0)
-            return Verdict.USE if self.unsettled else Verdict.SETTLE
-        self.unsettled = TIMEOUT_SECONDS * (not starting and (scattered or switched))
+        if self.unsettled >= TIMEOUT_SECONDS:
+            return Verdict.SETTLE
+        if not self.unsettled and not starting and (scattered or switched):
+            self.unsettled = step
         return Verdict.USE

@@ -148,7 +148,7 @@ class LearnedScene:
     def expire_arrivals(self, seconds: float, hold: float) -> None:
         """End the hold of whatever came about `seconds` ago and has stood still since."""
         cells = self.cells
-        came = (cells.covered > seconds / 2) & (cells.covered < seconds + 2 * UPDATE_SECONDS)
+        came = (cells.covered > seconds / 2) & (cells.covered < seconds + UPDATE_SECONDS)
         cells.covered[came & (np.abs(cells.luma - cells.recent) < 2 * (cells.flicker + 1))] = 2 * hold + 1
 
     def realign(self, cube: Image) -> None:

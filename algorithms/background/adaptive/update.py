@@ -42,7 +42,7 @@ def update_cells(cells: Cells, updates: float, seconds: float, hold: float) -> f
 
 @inline
 def clipped(sample: f32, mean: f32) -> f32:
-    """A sample for a running mean of magnitudes. Clipping makes the mean nearly a median, which traffic leaves alone."""
+    """A sample for a running mean of magnitudes. Clipped, the mean is near a median, which traffic leaves alone."""
     return min(sample, f32(2) * (mean + f32(1)))
 
 

@@ -34,7 +34,7 @@ def from_version_1(old: Mapping[str, Array], grid: Grid, blank: Mapping[str, Arr
         "excluded": regridded("held"),
         "last_update": new["luma"],
         "recent": new["luma"],
-        "steady": new["expected"],
+        "steady_look": new["expected"],
         "updates": np.array(progress[1]),
         "age": np.full_like(blank["age"], np.clip(progress[1], 1, MEMORY)),
     }
