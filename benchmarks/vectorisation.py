@@ -28,9 +28,8 @@ _PASSES = {
     "features.find_active_tiles": 1,
     "features.fill_features": 8,
     "network._run": 5,
-    "decision._read_logits": 1,
     "update._choose_rates": 3,
-    "update._learn_noise": 2,
+    "update._learn_noise": 3,
 }
 
 

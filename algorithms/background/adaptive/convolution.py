@@ -37,8 +37,8 @@ def _emit(vectors: int, context: Any, builder: Any, signature: Any, arguments: A
         vector = builder.insert_element(_VECTOR(ir.Undefined), scalar, ir.IntType(32)(0))
         return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(None))
 
-    # From 8 to 12 sums hide the latency of a multiply-add, and fit the registers of both AVX2 and NEON.
-    group = LANES if vectors == 1 else LANES // 2
+    # Up to 12 sums at a time hide the latency of a multiply-add, and fit the registers of both AVX2 and NEON.
+    group = LANES // 2
     for lanes in (range(start, start + group) for start in range(0, LANES, group)):
         inputs = [at(values, builder.load(at(sources, first, lane))) for lane in lanes]
         biases = [load_vector(at(weights, first_weight, v * LANES)) for v in range(vectors)]

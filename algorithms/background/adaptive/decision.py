@@ -50,12 +50,12 @@ class Decision:
     def mask(self, shape: tuple[int, ...], shift: tuple[int, int], threshold: int) -> Mask:
         """The pixels whose interpolated probability is over `threshold`, in the view of a frame with that shift."""
         grid, mask = self._cells.grid, np.zeros(shape[:2], np.uint8)
-        cells = grid.inner(self._cells.foreground)
-        left, top, width, height = cv2.boundingRect(cv2.compare(cells, np.array([[threshold]], float), cv2.CMP_GT))
+        # The excluded cells are the foreground with a rim, which is all that interpolation needs.
+        left, top, width, height = cv2.boundingRect(grid.inner(self._cells.excluded))
         if not width:
             return mask
-        window = cells[max(top - 1, 0) : top + height + 1, max(left - 1, 0) : left + width + 1]
-        target = mask[max(top - 1, 0) * grid.cell :, max(left - 1, 0) * grid.cell :]
+        window = grid.inner(self._cells.foreground)[top : top + height, left : left + width]
+        target = mask[top * grid.cell :, left * grid.cell :]
         fine = cv2.resize(window, None, fx=grid.cell, fy=grid.cell)[: target.shape[0], : target.shape[1]]
         target[: fine.shape[0], : fine.shape[1]] = cv2.threshold(fine, threshold, 255, cv2.THRESH_BINARY)[1]
         if shift == (0, 0):

@@ -33,7 +33,7 @@ def _count_changes(now: Floats, before: Floats, flicker: Floats, gain: f32) -> i
     count = np.int32(0)
     for band in range(len(now)):
         for q in range(len(flicker)):
-            # A band has about twice the noise of the luma, whose flicker this is.
-            limit = outlier_limit(f32(2) * flicker[q], before[band, q])
+            # A band has about twice the noise of the luma, whose flicker this is, and a keyframe adds a step.
+            limit = outlier_limit(f32(2) * (flicker[q] + f32(1)), before[band, q])
             count = np.int32(count + (gain * abs(now[band, q] - before[band, q]) > limit))
     return int(count)

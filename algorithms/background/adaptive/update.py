@@ -86,7 +86,8 @@ def _learn_noise(
         residual, change = abs(luma[q] - expected[q]) + TINY, abs(luma[q] - previous[q]) + TINY
         restless, usual = min(change / residual, f32(1)) ** 2 * _EXCLUDED_NOISE_RATE, f32(1) - f32(stale[q]) / f32(255)
         noise_rate[q] = rate * (restless if excluded[q] else usual)
-        noise[q] += noise_rate[q] * (clipped(residual, noise[q]) - noise[q])
+    for q in range(len(luma)):
+        noise[q] += noise_rate[q] * (clipped(abs(luma[q] - expected[q]) + TINY, noise[q]) - noise[q])
     for q in range(len(luma)):
         flicker[q] += rate * (clipped(abs(luma[q] - previous[q]) + TINY, flicker[q]) - flicker[q])
         recent[q] += _RECENT_RATE * (luma[q] + TINY - recent[q])
