@@ -135,7 +135,10 @@ def main() -> None:
             scores[part][name] = f_measure(clip, patches) if patches else scores["As supplied"][name]
     print_table("Altered footage", ["Footage", "Mean F", "Largest loss"], list(_rows(scores, VERSIONS)))
     places = [list(recurring_states(seed)) for seed in range(3)]
-    rows = [[*row, f"{fmean(f_measure(place, PARTS[row[0]], hold=SHORT_HOLD) for place in places):.3f}"] for row in _rows(scores, PARTS)]
+    rows = [
+        [*row, f"{fmean(f_measure(place, PARTS[row[0]], hold=SHORT_HOLD) for place in places):.3f}"]
+        for row in _rows(scores, PARTS)
+    ]
     print_table("Ablation", ["Without", "Mean F", "Largest loss", "F with recurring states"], rows)
 
 

@@ -14,11 +14,24 @@ from torch.nn import functional
 from algorithms.background import adaptive
 from algorithms.background.adaptive.features import PLANES
 from algorithms.background.adaptive.grid import TILE
+from training.clips import Mix
 from training.examples import Example, watch
 from training.textures import Textures
 from training.unet import WIDTHS, Muon, UNet, enlarge
 
 STEPS = 46_000
+_STAGES = (
+    (13 / 46, Mix()),
+    (
+        1,
+        Mix(
+            grey=0.38, water=0.15, leaves_in_front=0.1, loiterer=0.3, slow_loiterer=0.14, wall_shadows=0.25,
+            glossy_floor=0.15, false_masks=0.08,
+        ),
+    ),
+)  # fmt: skip
+"""The share of the steps at which each stage ends, and its clips. Each starts from the file that the last wrote."""
+
 _BATCH, _NEW_PER_STEP, _FIRST_EXAMPLES, _MOST_EXAMPLES = 16, 2.8, 400, 24_000
 _STEPS_PER_ROUND, _STEPS_PER_REPORT = 50, 1000
 _RATE, _BIAS_RATE = 0.008, 0.002
@@ -45,37 +58,38 @@ def _loss(logits: Tensor, active: Tensor, targets: Tensor) -> Tensor:
     return entropy[0] + 0.3 * entropy[1] + 0.3 * (1 - f_measure.mean())
 
 
-def train(steps: int, seed: int, widths: list[int], output: Path) -> None:
-    cv2.setNumThreads(1)
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
+def train(span: range, steps: int, mix: Mix, seed: int, widths: list[int], output: Path) -> None:
+    """One stage: the steps in `span`, of so many in all."""
     torch.manual_seed(seed)
     rng, network = np.random.default_rng(seed), UNet(widths)
+    if span.start:
+        with np.load(output) as stored:
+            network.load({name: stored[name].astype(np.float32) for name in stored})
     textures = Textures(rng, min(20 + steps // 20, 600))
     muon = Muon(kernel for name, kernel in network.kernels.items() if name != "logits")
     adam = torch.optim.Adam([*network.biases.values(), network.kernels["logits"]], fused=True)
     average = network.export()
     pool, made, losses = list[Example](), 0, list[float]()
-    for step in range(steps):
-        if step % _STEPS_PER_ROUND == 0:
+    for done, step in enumerate(span):
+        if done % _STEPS_PER_ROUND == 0:
             weights = network.export()
             share = max(_AVERAGE_RATE, min(10 * _STEPS_PER_ROUND / (step + 1), 1))
             average = {name: own + share * (weights[name] - own) for name, own in average.items()}
-            while made < _FIRST_EXAMPLES + _NEW_PER_STEP * step:
-                examples = list(watch(rng, textures, weights))
+            while made < _FIRST_EXAMPLES + _NEW_PER_STEP * done:
+                examples = list(watch(rng, textures, weights, mix))
                 pool, made = pool + examples, made + len(examples)
             # Old examples show the errors of a network that is gone.
             pool = pool[-min(_FIRST_EXAMPLES + made // 2, _MOST_EXAMPLES) :]
         features, active, targets = _batch(rng, pool)
         loss = _loss(network(features, active), active, targets)
         torch.autograd.backward(loss)
-        pace = min((step + 1) / 100, 1.02 - step / steps)
+        pace = min((done + 1) / 100, 1.02 - step / steps)
         adam.param_groups[0]["lr"] = _BIAS_RATE * pace
         muon.step(_RATE * pace)
         adam.step()
         adam.zero_grad()
         losses.append(loss.item())
-        if (step + 1) % _STEPS_PER_REPORT == 0 or step + 1 == steps:
+        if (step + 1) % _STEPS_PER_REPORT == 0 or step + 1 == span.stop:
             np.savez(output, allow_pickle=False, **{k: v.astype(np.float16) for k, v in average.items()})
             sys.stdout.write(f"step {step + 1}: loss {np.mean(losses):.4f}, {made} examples, {process_time():.0f} s\n")
             sys.stdout.flush()
@@ -88,7 +102,15 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--widths", type=int, nargs=len(WIDTHS), default=WIDTHS, help="channels, in multiples of 8")
     parser.add_argument("--output", type=Path, default=Path(adaptive.__file__).with_name("weights.npz"))
-    train(**vars(parser.parse_args()))
+    parser.add_argument("--stage", type=int, default=0, help="resume at this stage, from the last one's output")
+    options = parser.parse_args()
+    cv2.setNumThreads(1)
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    ends = [0, *(round(share * options.steps) for share, _ in _STAGES)]
+    for stage in range(options.stage, len(_STAGES)):
+        span, mix = range(*ends[stage : stage + 2]), _STAGES[stage][1]
+        train(span, options.steps, mix, options.seed + stage, options.widths, options.output)
 
 
 if __name__ == "__main__":

@@ -68,10 +68,10 @@ class Actor:
         self._wait = rng.uniform(0, 1.1 * (end - start)) if loiters or rng.random() < 0.33 else 0.0
         self._wait += start * resident + 5 * loiters
         self._sway = log_uniform(rng, 0.5, 3) * (loiters or (look.alive and rng.random() < (0.2 if resident else 0.6)))
-        self._sway_rate, self._phase = log_uniform(rng, 0.05, 0.6), rng.uniform(0, 2 * np.pi)
+        self.sway_rate, self._phase = log_uniform(rng, 0.05, 0.6), rng.uniform(0, 2 * np.pi)
         self._growth, self._stretch = rng.uniform(0, 0.006), log_uniform(rng, 0.85, 1.18)
         self._swayed = 0.0
-        self._mirrors = rng.uniform(0.05, 0.3) * (rng.random() < 0.12)
+        self.gloss = rng.uniform(0.05, 0.3) * (rng.random() < 0.12)
         self._paint = self._recolour(rng, ground[int(centre[1]), int(centre[0])], contrast)
 
     def _recolour(self, rng: Generator, ground: Floats, contrast: float) -> Floats:
@@ -104,15 +104,13 @@ class Actor:
             return
         step = int(self._phase + 9 * travel / size) % (2 * _POSES - 2)
         sprite = self._look.pose(min(step, 2 * _POSES - 2 - step))
-        sway = self._sway * (np.sin(self._sway_rate * t + self._phase) - np.sin(self._phase))
+        sway = self._sway * (np.sin(self.sway_rate * t + self._phase) - np.sin(self._phase))
         self._swayed = max(self._swayed, abs(sway))
         seen = not self.resident or travel > 0.5 or (self._swayed > 0.35 and size > 25)
         scale = size / sprite.unit
         place = floats([x + 0.3 * sway, y, scale * self._stretch, scale, -0.7 * sway / size, *sprite.origin])
-        if self._mirrors:
-            _paste(
-                sprite.layers, place * floats([1, 1, 1, -1, 1, 1, 1]), self._paint, f32(self._mirrors), f32(0), canvas
-            )
+        if self.gloss:
+            _paste(sprite.layers, place * floats([1, 1, 1, -1, 1, 1, 1]), self._paint, f32(self.gloss), f32(0), canvas)
         _paste(sprite.layers, place, self._paint, f32(1), f32(seen), canvas)
 
 

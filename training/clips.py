@@ -9,6 +9,7 @@ from numpy import float32 as f32
 from numpy.random import Generator
 
 from algorithms.arrays import Floats, Image
+from algorithms.background.adaptive.registration import translate
 from algorithms.jit import finite_kernel
 from training import nuisances
 from training.actors import COVER, OPACITY, SHADOW, Actor, random_look
@@ -17,7 +18,27 @@ from training.camera import Camera
 from training.textures import HEIGHT, WIDTH, Textures, colour, field, floats, log_uniform
 
 _KINDS = ("person", "vehicle", "animal", "thing", "cut_out")
-_MIXES = ((0.8, 0.03, 0.04, 0.1, 0.03), (0.08, 0.87, 0, 0.05, 0), (0.25, 0.15, 0.15, 0.25, 0.2))
+_KIND_SHARES = ((0.8, 0.03, 0.04, 0.1, 0.03), (0.08, 0.87, 0, 0.05, 0), (0.25, 0.15, 0.15, 0.25, 0.2))
+
+
+class Mix(NamedTuple):
+    """The shares of the clips that have each of the things that a stage of training may stress."""
+
+    grey: float = 0.28
+    water: float = 0.12
+    leaves_in_front: float = 0.25
+    loiterer: float = 0.25
+    """Of the clips that show a young scene: someone stands there from the first frame, and sways."""
+    slow_loiterer: float = 0.0
+    """Of all clips: the same, but barely moving."""
+    wall_shadows: float = 0.0
+    glossy_floor: float = 0.0
+    false_masks: float = 0.0
+    """Every residual is taken for an object on purpose, to teach the way out of that."""
+
+
+def happens(rng: Generator, share: float) -> bool:
+    return share > 0 and rng.random() < share
 
 
 class Shot(NamedTuple):
@@ -31,11 +52,11 @@ class Shot(NamedTuple):
 class Clip:
     """A place, a camera, the light and the actors, all drawn at random."""
 
-    def __init__(self, rng: Generator, textures: Textures) -> None:
-        self._rng, sensor = rng, rng.random()
-        thermal, grey = sensor < 0.12, sensor < 0.28
+    def __init__(self, rng: Generator, textures: Textures, mix: Mix) -> None:
+        self._rng, self._mix, sensor = rng, mix, rng.random()
+        thermal, grey = sensor < 0.12, sensor < mix.grey
         self.declared_thermal = thermal and rng.random() < 0.5
-        has_water, has_leaves, plain = rng.random(3) < (0.12, 0.23, 0.12)
+        has_water, has_leaves, plain = rng.random(3) < (mix.water, 0.23, 0.12)
         self.start = 0 if rng.random() < 0.42 else 14 if has_water or has_leaves else 5
         """The scene is watched for this long before anything enters, and is then taken for mature."""
         self._end = end = self.start + rng.uniform(12, 28) * (3 if rng.random() < 0.12 else 1)
@@ -48,7 +69,7 @@ class Clip:
         self._ground = ground = floats(ground * min(rng.uniform(150, 215) / ground.mean(), 1))
         self._water, wet = nuisances.water(rng, ground) if has_water else (None, 0)
         self._leaves, leafy = nuisances.foliage(rng, textures, tempo) if has_leaves else (None, 0)
-        self._leaves_in_front = rng.random() < 0.25
+        self._leaves_in_front = happens(rng, mix.leaves_in_front)
         self._restless = floats(np.zeros((HEIGHT, WIDTH)) + wet + leafy)
         self._light = nuisances.lighting(rng, self.start, end, textured=not plain and not thermal)
         self._light_tint = floats(1 + rng.normal(0, 0.06, 3) + rng.normal(0.08, 0.15) * np.array([-1, 0, 0.7]))
@@ -74,18 +95,22 @@ class Clip:
         self._actors = self._cast(textures, view, tempo, faint=rng.random() < (0.6 if plain else 0.08))
         for actor in self._actors if thermal else ():
             actor.warm(rng, float(ground.mean()), known=self.declared_thermal)
+        self._wall = (rng.normal(0, 9, 2), int(log_uniform(rng, 4, 30))) if happens(rng, mix.wall_shadows) else None
+        gloss = rng.uniform(0.1, 0.35) if happens(rng, mix.glossy_floor) else 0
+        for actor in self._actors:
+            actor.gloss = gloss or actor.gloss
         self._camera = Camera(rng, textures, self.start, end, grey=grey, thermal=thermal)
 
     def _cast(self, textures: Textures, view: Viewpoint, tempo: float, *, faint: bool) -> list[Actor]:
         rng = self._rng
-        size, mix = (
+        size, shares = (
             log_uniform(rng, 22, 110) * rng.choice([0.4, 0.6, 1, 1, 1, 1, 1, 2.2]),
-            _MIXES[rng.choice([0, 0, 1, 1, 2])],
+            _KIND_SHARES[rng.choice([0, 0, 1, 1, 2])],
         )
         crowd = rng.uniform(0.7, 4.5) * rng.choice([1, 1, 1, 1, 2.5]) * (self._end - self.start) / 22
         count = int(crowd * (60 / size) ** 0.6 * max(tempo, 1) ** 0.8 + 0.7) * (rng.random() < 0.94)
         road, looks = rng.uniform(0, 2 * np.pi), []
-        for kind in rng.choice(_KINDS, min(count, 4), p=mix).tolist():
+        for kind in rng.choice(_KINDS, min(count, 4), p=shares).tolist():
             yaw = road + np.pi * (rng.random() < 0.3) if kind == "vehicle" else rng.uniform(0, 2 * np.pi)
             looks.append(random_look(rng, textures, view, size * log_uniform(rng, 0.7, 1.4), kind, yaw))
         residents = min(rng.choice([0, 0, 0, 1, 2] if self.start else [0, 1, 1, 2, 3]), count)
@@ -96,12 +121,15 @@ class Clip:
             )
             for index in range(min(count, 40))
         ]  # fmt: skip
-        if not self.start and rng.random() < 0.25:
+        slow = happens(rng, self._mix.slow_loiterer)
+        if slow or (not self.start and happens(rng, self._mix.loiterer)):
             look = random_look(rng, textures, view, log_uniform(rng, 50, 190), "person", rng.uniform(0, 2 * np.pi))
-            ways = {"resident": True, "loiters": True}
-            actors.insert(
-                0, Actor(rng, look, self._ground, start=0, end=self._end, tempo=min(tempo, 1), contrast=1, **ways)
-            )
+            loiterer = Actor(
+                rng, look, self._ground, start=self.start, end=self._end, tempo=min(tempo, 1), resident=True,
+                contrast=1, loiters=True,
+            )  # fmt: skip
+            loiterer.sway_rate *= 0.3 if slow else 1
+            actors = [loiterer, *actors[: 2 if slow else None]]
         return actors
 
     def shots(self) -> Iterator[Shot]:
@@ -110,6 +138,11 @@ class Clip:
             canvas = np.zeros((HEIGHT, WIDTH, 6), f32)
             for actor in self._actors:
                 actor.paste(t, canvas)
+            if self._wall:
+                cast = np.ascontiguousarray(canvas[..., OPACITY])
+                translate(cast, *self._wall[0])
+                strength = min(0.4 / max(float(self._shadow[0, 1]), 0.1), 1)
+                canvas[..., SHADOW] = np.maximum(canvas[..., SHADOW], strength * cv2.blur(cast, (self._wall[1],) * 2))
             first_cover = canvas[..., OPACITY].copy() if first_cover is None else first_cover
             light, labels = self._expose(t, canvas)
             if self._camera.shake > 0.5:

@@ -13,7 +13,7 @@ from algorithms.background.adaptive.network import Weights
 from algorithms.background.adaptive.registration import translate
 from algorithms.background.adaptive.scene import NO_SHIFT, UPDATE_SECONDS, WARM_UP, LearnedScene
 from algorithms.background.adaptive.update import MEMORY
-from training.clips import Clip, Shot
+from training.clips import Clip, Mix, Shot, happens
 from training.textures import HEIGHT, WIDTH, Textures, blur
 
 ROWS, COLUMNS = HEIGHT // 2, WIDTH // 2
@@ -31,9 +31,10 @@ class Example(NamedTuple):
     """(ROWS, COLUMNS, 2) from 0 to 255: the cover of objects, and whether the learned scene is stale."""
 
 
-def watch(rng: Generator, textures: Textures, weights: Weights) -> Iterator[Example]:
+def watch(rng: Generator, textures: Textures, weights: Weights, mix: Mix) -> Iterator[Example]:
     """Examples from one new clip, in which `weights` make the decisions that the scene model learns from."""
-    clip, last, misled = Clip(rng, textures), 0.0, rng.random() < _MISLED
+    clip, last, misled = Clip(rng, textures, mix), 0.0, rng.random() < _MISLED
+    deceived = happens(rng, mix.false_masks)
     scene = LearnedScene((HEIGHT, WIDTH, 3), (0, 1, 2) if clip.declared_thermal else (), weights)
     for shot in clip.shots():
         frame = shot.frame
@@ -43,8 +44,8 @@ def watch(rng: Generator, textures: Textures, weights: Weights) -> Iterator[Exam
         scene.segment(statistics, 1.0)
         if shot.t > clip.start and rng.random() < _KEPT * min(4 * scene.decision.active.mean(), 1):
             yield _example(scene, shot)
-        if misled and shot.t > clip.start:
-            ghosts = _targets(scene, shot)[..., 1]
+        if (misled or deceived) and shot.t > clip.start:
+            ghosts = _targets(scene, shot._replace(labels=shot.labels * np.float32([1, not deceived])))[..., 1]
             for plane in (scene.cells.foreground, scene.cells.excluded):
                 scene.grid.inner(plane)[:] |= ghosts
         scene.learn(frame, statistics, 1.01 * UPDATE_SECONDS * (shot.t - last), hold=np.inf)

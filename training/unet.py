@@ -50,6 +50,16 @@ class UNet(nn.Module):
         return maps["logits"]
 
     @torch.no_grad()
+    def load(self, weights: Weights) -> None:
+        """The inverse of `export`."""
+        for layer in LAYERS:
+            kernel, bias = torch.tensor(weights[layer.name]), torch.tensor(weights[f"{layer.name}.bias"])
+            if layer.source == "features":
+                kernel, bias = kernel / _SCALE, bias + _CENTRE * kernel.sum((1, 2, 3))
+            self.kernels[layer.name].copy_(kernel.permute(0, 2, 3, 1))
+            self.biases[layer.name].copy_(bias)
+
+    @torch.no_grad()
     def export(self) -> Weights:
         weights = {}
         for layer in LAYERS:

@@ -7,14 +7,17 @@ from algorithms.background.adaptive.features import PLANES
 from algorithms.background.adaptive.grid import TILE
 from algorithms.background.adaptive.network import Network, shipped_weights
 from tests.algorithms.background.adaptive.test_network import compiled_forward, enlarged
+from training.clips import Mix
 from training.examples import watch
 from training.textures import Textures
+
+MIX = Mix(slow_loiterer=0.2, wall_shadows=0.2, glossy_floor=0.2, false_masks=0.2)
 
 
 def examples(seed, clips):
     rng = np.random.default_rng(seed)
     textures = Textures(rng, 4)
-    return [example for _ in range(clips) for example in watch(rng, textures, shipped_weights())]
+    return [example for _ in range(clips) for example in watch(rng, textures, shipped_weights(), MIX)]
 
 
 def test_a_seed_fixes_the_examples():
