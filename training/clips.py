@@ -67,6 +67,8 @@ class Clip:
             level = rng.uniform(40, 190)
             ground = floats(level + (ground - ground.mean()) * (rng.uniform(0, 0.12) if plain else rng.uniform(0.2, 1)))
         self._ground = ground = floats(ground * min(rng.uniform(150, 215) / ground.mean(), 1))
+        self._water: nuisances.Plane | None
+        self._leaves: nuisances.Plane | None
         self._water, wet = nuisances.water(rng, ground) if has_water else (None, 0)
         self._leaves, leafy = nuisances.foliage(rng, textures, tempo) if has_leaves else (None, 0)
         self._leaves_in_front = happens(rng, mix.leaves_in_front)

@@ -14,7 +14,7 @@ from algorithms.background.adaptive.registration import translate
 from algorithms.background.adaptive.scene import NO_SHIFT, UPDATE_SECONDS, WARM_UP, LearnedScene
 from algorithms.background.adaptive.update import MEMORY
 from training.clips import Clip, Mix, Shot, happens
-from training.textures import HEIGHT, WIDTH, Textures, blur
+from training.textures import HEIGHT, WIDTH, Textures, blur, floats
 
 ROWS, COLUMNS = HEIGHT // 2, WIDTH // 2
 _KEPT = 0.5  # The share of frames that become examples, where enough tiles are active. Neighbours are much alike.
@@ -45,7 +45,7 @@ def watch(rng: Generator, textures: Textures, weights: Weights, mix: Mix) -> Ite
         if shot.t > clip.start and rng.random() < _KEPT * min(4 * scene.decision.active.mean(), 1):
             yield _example(scene, shot)
         if (misled or deceived) and shot.t > clip.start:
-            ghosts = _targets(scene, shot._replace(labels=shot.labels * np.float32([1, not deceived])))[..., 1]
+            ghosts = _targets(scene, shot._replace(labels=shot.labels * floats([1, not deceived])))[..., 1]
             for plane in (scene.cells.foreground, scene.cells.excluded):
                 scene.grid.inner(plane)[:] |= ghosts
         scene.learn(frame, statistics, 1.01 * UPDATE_SECONDS * (shot.t - last), hold=np.inf)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import float32 as f32
 from numpy.random import Generator
 
-from algorithms.arrays import Floats
+from algorithms.arrays import Array, Floats
 from training.textures import HEIGHT, SIZE, WIDTH, Textures, blur, colour, field, floats, log_uniform
 
 Y, X = np.indices((HEIGHT, WIDTH), f32)
@@ -84,7 +84,7 @@ def lighting(rng: Generator, start: float, end: float, *, textured: bool) -> Cal
     lasting: list[Plane] = []
     passing: list[Plane] = []
 
-    def switch(pattern: Floats) -> Plane:
+    def switch(pattern: Array) -> Plane:
         when, duration = rng.uniform(start, end), rng.choice([0.01, *rng.uniform(1, 20, 2)])
         return lambda t: pattern * f32(np.clip((t - when) / duration, 0, 1))
 

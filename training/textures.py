@@ -60,8 +60,8 @@ class Textures:
             heading = rng.normal(0, 60, 2)
             for _ in range(rng.choice([0, 0, 2, 5])):
                 start = rng.uniform(0, SIZE)
-                ends = (start + rng.choice([0.3, 4]) * np.array([heading, -heading])).astype(int).tolist()
-                cv2.line(floor, *ends, colour(rng).tolist(), int(rng.integers(1, 4)))
+                one, other = (start + rng.choice([0.3, 4]) * np.array([heading, -heading])).astype(int).tolist()
+                cv2.line(floor, one, other, colour(rng).tolist(), int(rng.integers(1, 4)))
             y, x = np.indices((HEIGHT, WIDTH))
             bare = (y - HEIGHT / 2) + rng.normal(0, 0.8) * (x - WIDTH / 2) > rng.uniform(-120, 30)
             picture = np.where(bare[..., None], floor, picture)

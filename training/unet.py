@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from algorithms.arrays import Floats
 from algorithms.background.adaptive.features import PLANES
 from algorithms.background.adaptive.network import LAYERS, Weights
 
@@ -61,7 +62,7 @@ class UNet(nn.Module):
 
     @torch.no_grad()
     def export(self) -> Weights:
-        weights = {}
+        weights: dict[str, Floats] = {}
         for layer in LAYERS:
             kernel, bias = self.kernels[layer.name].permute(0, 3, 1, 2), self.biases[layer.name]
             if layer.source == "features":

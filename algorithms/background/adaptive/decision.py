@@ -9,6 +9,7 @@ from algorithms.arrays import Array, Floats, Mask
 from algorithms.background.adaptive.features import RATIO_BINS, fill_features, find_active_tiles, ratio_bin
 from algorithms.background.adaptive.grid import TILE, Cells, Flags
 from algorithms.background.adaptive.network import Network, Weights
+from algorithms.background.adaptive.statistics import outlier_limit
 from algorithms.jit import finite_kernel, inline
 
 _SHADOW_MEMORY = 0.99  # What is left of the histogram of darkening after an update.
@@ -42,6 +43,18 @@ class Decision:
             )  # fmt: skip
             network.run(self.active)
         _read_logits(network.logits, self.active, columns, cells.foreground, cells.stale)
+
+    def fill_holes(self, sensor_noise: float) -> None:
+        """What differs from the scene inside an object belongs to it. The network cannot see across a large one."""
+        cells, picture = self._cells, self._cells.grid.picture
+        if np.count_nonzero(cells.excluded) < (4 * TILE) ** 2:
+            return
+        enclosed = np.zeros_like(cells.excluded)
+        outlines, _ = cv2.findContours(picture(cells.excluded), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        cv2.drawContours(picture(enclosed), outlines, -1, [255], cv2.FILLED)
+        if np.count_nonzero(enclosed) > np.count_nonzero(cells.excluded):
+            holes = cv2.dilate(picture(enclosed & ~cells.excluded), np.ones((5, 5), np.uint8)).ravel() & enclosed
+            _fill(holes, cells.luma, cells.expected, cells.noise, f32(sensor_noise), cells.foreground, cells.excluded)
 
     def learn(self) -> None:
         cells = self._cells
@@ -94,6 +107,18 @@ def _read_logits(logits: Floats, active: Flags, columns: int, foreground: Flags,
                     for across in range(min(TILE, columns - 2 - j * TILE)):
                         q, at = u64((i * TILE + down + 1) * columns + j * TILE + across + 1), 2 * (down * TILE + across)
                         foreground[q], stale[q] = probabilities[u64(at)], probabilities[u64(at + 1)]
+
+
+@finite_kernel
+def _fill(
+    holes: Flags, luma: Floats, expected: Floats, noise: Floats, sensor_noise: f32, foreground: Flags, excluded: Flags
+) -> None:
+    """Make foreground of the cells in `holes` whose residual no noise explains. All planes are (cells,)."""
+    for q in range(len(holes)):
+        differs = abs(luma[q] - expected[q]) > outlier_limit(max(noise[q], sensor_noise), expected[q])
+        filled = holes[q] * np.uint8(differs)
+        foreground[q] |= filled
+        excluded[q] |= filled
 
 
 @finite_kernel

@@ -72,7 +72,7 @@ def find_active_tiles(
                     ] = 1
     count = 0
     for flag in active.ravel():
-        count += flag
+        count += int(flag)
     return count
 
 
@@ -96,8 +96,8 @@ def fill_features(
                 first, last = min(first, j), j + 1
         top, bottom = i * TILE, min((i + 1) * TILE, rows) if last else 0
         left, right = u64(first * TILE), u64(min(last * TILE, columns - 2))
-        for q in range(u64(top * columns), u64((bottom + 2) * columns * (last > 0))):
-            ratio[q] = boost * (luma[q] - expected[q]) / (luma[q] + expected[q] + DARK)
+        for cell in range(u64(top * columns), u64((bottom + 2) * columns * (last > 0))):
+            ratio[cell] = boost * (luma[cell] - expected[cell]) / (luma[cell] + expected[cell] + DARK)
         for y in range(u64(top), u64(bottom)):
             start = (y + u64(1)) * row + u64(1)
             for x in range(left, right):

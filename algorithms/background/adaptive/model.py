@@ -11,7 +11,6 @@ from algorithms.background.adaptive.idle import LONGEST_SKIP, DifferenceGate
 from algorithms.background.adaptive.network import shipped_weights
 from algorithms.background.adaptive.recovery import Recovery, Verdict
 from algorithms.background.adaptive.scene import WARM_UP, LearnedScene
-from algorithms.background.adaptive.statistics import find_onset
 from algorithms.background.adaptive.upgrade import from_version_1
 from algorithms.background.base import MAX_BANDS, OnlineModel
 from algorithms.background.protocol import Diagnostics
@@ -102,8 +101,10 @@ class Adaptive(OnlineModel):
         idle_seconds, elapsed = self._idleness.idle_seconds, elapsed + self._idleness.skipped_seconds
         self._idleness = _Idleness()
         statistics = scene.compare(cube)
-        onset = find_onset(scene.cells, statistics.sensor_noise)
-        verdict = self._recovery.judge(statistics, onset, scene.shift, scene.progress.updates, elapsed)
+        scene.segment(statistics, gain)
+        verdict = self._recovery.judge(
+            statistics, scene.onset(statistics), scene.shift, scene.progress.updates, elapsed
+        )
         self._diagnostics = Diagnostics(scene.light.gain, scene.shift, relit=statistics.relit)
         if verdict is Verdict.SKIP:
             scene.reject()
@@ -111,7 +112,7 @@ class Adaptive(OnlineModel):
             return np.zeros(cube.shape[:2], np.uint8)
         if verdict is Verdict.RELEARN:
             return self._relearn(cube)
-        scene.segment(statistics, gain)
+        scene.decision.fill_holes(statistics.sensor_noise)
         mask = scene.mask(_THRESHOLD)
         if scene.progress.updates >= WARM_UP and not np.count_nonzero(scene.cells.excluded):
             self._idleness.idle_seconds = idle_seconds + elapsed

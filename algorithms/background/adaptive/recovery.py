@@ -21,7 +21,7 @@ _SWITCHED = 0.06  # The step in the correction for light that only a switch make
 class Verdict(Enum):
     USE = auto()
     SETTLE = auto()
-    """A knock or a switch of light was `unsettled` seconds ago, and what came with it and has not moved is its doing."""
+    """What came with a knock or a switch of light `unsettled` seconds ago, and has not moved, is its doing."""
     SKIP = auto()
     RELEARN = auto()
     REALIGN = auto()

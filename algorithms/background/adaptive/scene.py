@@ -15,7 +15,7 @@ from algorithms.background.adaptive.grid import DARK, Cells, Grid
 from algorithms.background.adaptive.light import Light
 from algorithms.background.adaptive.network import Weights
 from algorithms.background.adaptive.registration import Registration, translate
-from algorithms.background.adaptive.statistics import FrameStatistics, measure
+from algorithms.background.adaptive.statistics import FrameStatistics, Onset, find_onset, measure
 from algorithms.background.adaptive.update import EXCLUDED, MEMORY, update_cells
 
 NO_SHIFT = (0, 0)
@@ -39,7 +39,7 @@ class Progress:
 
 
 class LearnedScene:
-    """After `start`, each frame gets `compare`, and then either `reject`, or `segment` and `learn`."""
+    """After `start`, each frame gets `compare` and `segment`, and then either `reject` or `learn`."""
 
     def __init__(self, shape: tuple[int, ...], thermal: tuple[int, ...], weights: Weights) -> None:
         height, width, bands = self._shape = shape
@@ -53,6 +53,7 @@ class LearnedScene:
         self._registration = Registration(grid)
         self._colour = Colour(grid, bands)
         self._detail = Detail(grid, shape)
+        self._foreground_before, self._excluded_before = grid.plane(np.uint8), grid.plane(np.uint8)
 
     def learned(self) -> dict[str, Array]:
         stages = self.cells, self.bands, self._registration, self.light, self._colour, self.decision, self._detail
@@ -107,17 +108,22 @@ class LearnedScene:
         self.light.forget_frame()
         self._colour.forget_frame()
         self.cells.expected[:] = self.light.mean
+        self.cells.foreground[:], self.cells.excluded[:] = self._foreground_before, self._excluded_before
         self.shift = NO_SHIFT
 
     def segment(self, statistics: FrameStatistics, gain: float) -> None:
         """Fill `cells.foreground`, `cells.stale` and `cells.excluded`. `gain` multiplies every residual."""
         cells, picture = self.cells, self.grid.picture
+        self._foreground_before[:], self._excluded_before[:] = cells.foreground, cells.excluded
         self.decision.decide(self.light.mean, statistics.sensor_noise, gain, lit=self.bands.lit)
         excluded = picture(cells.excluded)
         cv2.threshold(picture(cells.foreground), EXCLUDED, 255, cv2.THRESH_BINARY, excluded)
         cv2.dilate(excluded, np.ones((3, 3), np.uint8), excluded)
         for strip in self.grid.out_of_view(self.shift) if self.shift != NO_SHIFT else ():
             excluded[strip], picture(cells.stale)[strip] = 255, 0
+
+    def onset(self, statistics: FrameStatistics) -> Onset:
+        return find_onset(self.cells, self._excluded_before, statistics.sensor_noise)
 
     def mask(self, threshold: int) -> Mask:
         return self.decision.mask(self._shape, self.shift, threshold)

@@ -33,7 +33,7 @@ class FrameStatistics(NamedTuple):
 
 
 class Onset(NamedTuple):
-    """What differs grossly from the scene and was no object in the frame before."""
+    """What is foreground or differs grossly from the scene, and was no object in the frame before."""
 
     share: float
     width: float
@@ -47,8 +47,8 @@ def measure(cells: Cells, mean: Floats) -> FrameStatistics:
     return FrameStatistics(*_measure(*planes, cells.grid.samples, u64(cells.grid.columns)))
 
 
-def find_onset(cells: Cells, sensor_noise: float) -> Onset:
-    planes = cells.luma, cells.expected, cells.colour, cells.noise, cells.excluded
+def find_onset(cells: Cells, excluded_before: Flags, sensor_noise: float) -> Onset:
+    planes = cells.luma, cells.expected, cells.colour, cells.noise, cells.foreground, excluded_before
     return Onset(*_onset(*planes, cells.grid.samples, cells.grid.columns, f32(sensor_noise)))
 
 
@@ -92,20 +92,21 @@ def _measure(
 
 @finite_kernel
 def _onset(
-    luma: Floats, expected: Floats, colour: Floats, noise: Floats, excluded: Flags, samples: Indices, columns: int,
-    sensor_noise: f32,
+    luma: Floats, expected: Floats, colour: Floats, noise: Floats, foreground: Flags, excluded: Flags,
+    samples: Indices, columns: int, sensor_noise: f32,
 ) -> tuple[float, float, float]:  # fmt: skip
     """The fields of `Onset`, from (cells,) planes at the cells `samples`."""
     strips, share = np.zeros(_STRIPS), 0.0
     left, top, right, bottom = columns, len(luma), 0, 0
     for q in samples:
         limit = f32(2) * outlier_limit(max(noise[q], sensor_noise), expected[q])
-        if not excluded[q] and max(abs(luma[q] - expected[q]), f32(2) * colour[q]) > limit:
+        gross = max(abs(luma[q] - expected[q]), f32(2) * colour[q]) > limit
+        if not excluded[q] and (gross or foreground[q] > 255 // 2):
             y, x = divmod(int(np.int64(q)), columns)
             strips[x * _STRIPS // columns] += 1 / len(samples)
             share += 1 / len(samples)
             left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
     touched = 0
     for strip in strips:
-        touched += 3 * _STRIPS * strip > share
+        touched += int(3 * _STRIPS * strip > share)
     return share, touched / _STRIPS, share * len(luma) / max((right - left) * (bottom - top), 1)
