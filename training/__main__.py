@@ -20,16 +20,15 @@ from training.textures import Textures
 from training.unet import WIDTHS, Muon, UNet, enlarge
 
 STEPS = 46_000
+_HARDER = Mix(
+    grey=0.38, water=0.15, leaves_in_front=0.1, loiterer=0.3, slow_loiterer=0.14, wall_shadows=0.25, glossy_floor=0.15,
+    false_masks=0.08,
+)  # fmt: skip
 _STAGES = (
     (13 / 46, Mix()),
-    (
-        1,
-        Mix(
-            grey=0.38, water=0.15, leaves_in_front=0.1, loiterer=0.3, slow_loiterer=0.14, wall_shadows=0.25,
-            glossy_floor=0.15, false_masks=0.08,
-        ),
-    ),
-)  # fmt: skip
+    (19 / 46, _HARDER),
+    (1, _HARDER._replace(silhouettes=0.14, weather=0.21, wall_shadows=0.2)),
+)
 """The share of the steps at which each stage ends, and its clips. Each starts from the file that the last wrote."""
 
 _BATCH, _NEW_PER_STEP, _FIRST_EXAMPLES, _MOST_EXAMPLES = 16, 2.8, 400, 24_000

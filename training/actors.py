@@ -72,7 +72,8 @@ class Actor:
         self._growth, self._stretch = rng.uniform(0, 0.006), log_uniform(rng, 0.85, 1.18)
         self._swayed = 0.0
         self.gloss = rng.uniform(0.05, 0.3) * (rng.random() < 0.12)
-        self._paint = self._recolour(rng, ground[int(centre[1]), int(centre[0])], contrast)
+        self._ground = ground[int(centre[1]), int(centre[0])]
+        self._paint = self._recolour(rng, self._ground, contrast)
 
     def _recolour(self, rng: Generator, ground: Floats, contrast: float) -> Floats:
         """Gain and offset for each of BGR, and the opacity."""
@@ -85,6 +86,12 @@ class Actor:
             return floats([*np.exp(rng.normal(0, 0.2) + rng.normal(0, 0.04, 3)), 0, 0, 0, 1])
         step = rng.choice([-1, 1]) * log_uniform(rng, 6, 60)
         return floats([*[contrast] * 3, *np.maximum(ground + step - 100 * contrast, 0), 1])
+
+    def flatten(self, rng: Generator) -> None:
+        """Make it a silhouette, which has the colour of the ground and another brightness."""
+        gain = rng.choice([0, rng.uniform(0, 0.15)])
+        level = self._ground * (rng.uniform(0.3, 0.9) if rng.random() < 0.8 else rng.uniform(1.1, 1.8))
+        self._paint = floats([*[gain] * 3, *(level - 100 * gain), 1])
 
     def warm(self, rng: Generator, ground: float, *, known: bool) -> None:
         """Make it a body in a thermal picture, which the model may or may not know to be one."""

@@ -27,12 +27,15 @@ class Mix(NamedTuple):
     grey: float = 0.28
     water: float = 0.12
     leaves_in_front: float = 0.25
+    weather: float = 0.16
     loiterer: float = 0.25
     """Of the clips that show a young scene: someone stands there from the first frame, and sways."""
     slow_loiterer: float = 0.0
     """Of all clips: the same, but barely moving."""
     wall_shadows: float = 0.0
     glossy_floor: float = 0.0
+    silhouettes: float = 0.0
+    """Plain, mostly dark figures that cast no shadow, as under a camera's own infrared light."""
     false_masks: float = 0.0
     """Every residual is taken for an object on purpose, to teach the way out of that."""
 
@@ -57,6 +60,10 @@ class Clip:
         thermal, grey = sensor < 0.12, sensor < mix.grey
         self.declared_thermal = thermal and rng.random() < 0.5
         has_water, has_leaves, plain = rng.random(3) < (mix.water, 0.23, 0.12)
+        silhouettes = happens(rng, mix.silhouettes)
+        if silhouettes:
+            plain, grey = rng.random(2) < 0.6
+            thermal = self.declared_thermal = has_water = has_leaves = False
         self.start = 0 if rng.random() < 0.42 else 14 if has_water or has_leaves else 5
         """The scene is watched for this long before anything enters, and is then taken for mature."""
         self._end = end = self.start + rng.uniform(12, 28) * (3 if rng.random() < 0.12 else 1)
@@ -75,7 +82,7 @@ class Clip:
         self._restless = floats(np.zeros((HEIGHT, WIDTH)) + wet + leafy)
         self._light = nuisances.lighting(rng, self.start, end, textured=not plain and not thermal)
         self._light_tint = floats(1 + rng.normal(0, 0.06, 3) + rng.normal(0.08, 0.15) * np.array([-1, 0, 0.7]))
-        self._veil = nuisances.airborne(rng, self.start) if rng.random() < 0.16 else None
+        self._veil = nuisances.airborne(rng, self.start) if happens(rng, mix.weather) else None
         self._exposure = [nuisances.wave(rng, log_uniform(rng, 0.05, 1)) for _ in range(4)]
         self._hunting = rng.choice([0, 0.01, 0.04, 0.15]), rng.choice([0, 0.005, 0.03])
         self._metering = rng.uniform(0, 1) * (rng.random() < 0.25)
@@ -84,6 +91,7 @@ class Clip:
         self._mist_colour = colour(rng, rng.uniform(120, 220), 0.2)
         hard = rng.random() < 0.52
         depth = (rng.uniform(0.35, 0.85) if hard else rng.uniform(0.08, 0.5)) * (not thermal and rng.random() < 0.85)
+        depth *= not silhouettes
         # What is left in a shadow is skylight, which is blue, and the camera's black level.
         sky = np.exp(depth * rng.uniform(-0.3, 1.4) * np.array([0.35, 0, -0.28]) + depth * rng.normal(0, 0.04, 3))
         self._shadow = floats([1 - (1 - depth) * sky, np.full(3, depth * rng.uniform(-10, 16))])
@@ -94,21 +102,28 @@ class Clip:
             rng.uniform(0, 0.012) if hard else rng.uniform(0.02, 0.1),
             rng.uniform(0, 0.1) * (rng.random() < 0.2),
         )
-        self._actors = self._cast(textures, view, tempo, faint=rng.random() < (0.6 if plain else 0.08))
+        self._actors = self._cast(
+            textures, view, tempo, faint=rng.random() < (0.6 if plain else 0.08), varied=silhouettes
+        )
+        for actor in self._actors if silhouettes else ():
+            actor.flatten(rng)
         for actor in self._actors if thermal else ():
             actor.warm(rng, float(ground.mean()), known=self.declared_thermal)
+        self._has_shadows = not silhouettes
         self._wall = (rng.normal(0, 9, 2), int(log_uniform(rng, 4, 30))) if happens(rng, mix.wall_shadows) else None
         gloss = rng.uniform(0.1, 0.35) if happens(rng, mix.glossy_floor) else 0
         for actor in self._actors:
             actor.gloss = gloss or actor.gloss
         self._camera = Camera(rng, textures, self.start, end, grey=grey, thermal=thermal)
 
-    def _cast(self, textures: Textures, view: Viewpoint, tempo: float, *, faint: bool) -> list[Actor]:
+    def _cast(self, textures: Textures, view: Viewpoint, tempo: float, *, faint: bool, varied: bool) -> list[Actor]:
         rng = self._rng
         size, shares = (
             log_uniform(rng, 22, 110) * rng.choice([0.4, 0.6, 1, 1, 1, 1, 1, 2.2]),
             _KIND_SHARES[rng.choice([0, 0, 1, 1, 2])],
         )
+        if varied:
+            size, shares = log_uniform(rng, 40, 200), (0.6, 0.05, 0.05, 0.05, 0.25)
         crowd = rng.uniform(0.7, 4.5) * rng.choice([1, 1, 1, 1, 2.5]) * (self._end - self.start) / 22
         count = int(crowd * (60 / size) ** 0.6 * max(tempo, 1) ** 0.8 + 0.7) * (rng.random() < 0.94)
         road, looks = rng.uniform(0, 2 * np.pi), []
@@ -140,7 +155,7 @@ class Clip:
             canvas = np.zeros((HEIGHT, WIDTH, 6), f32)
             for actor in self._actors:
                 actor.paste(t, canvas)
-            if self._wall:
+            if self._wall and self._has_shadows:
                 cast = np.ascontiguousarray(canvas[..., OPACITY])
                 translate(cast, *self._wall[0])
                 strength = min(0.4 / max(float(self._shadow[0, 1]), 0.1), 1)

@@ -7,6 +7,7 @@ import pytest
 from algorithms.background import create
 from algorithms.synthetic import Scene, Walker
 from algorithms.synthetic.disturbances import disturb
+from benchmarks.ablation import SHORT_HOLD, f_measure, recurring_states, without_states
 from tests.algorithms.background.adaptive.watching import altered, counts
 
 
@@ -25,7 +26,7 @@ def crossing(seed=0, size=(320, 240), bands=3, fps=10, height=0.4, **more):
         ({"height": 0.12}, 0.75),
         ({"noise": 10}, 0.9),
         ({"noise": 0}, 0.93),
-        ({"shadows": 0.35}, 0.85),
+        ({"shadows": 0.35}, 0.88),
     ],
     ids=str,
 )
@@ -48,7 +49,7 @@ def test_outlines_a_walker_through_a_disturbance(name, floor):
 @pytest.mark.parametrize("name", ["water", "foliage"])
 def test_learns_what_is_always_moving(name):
     footage = disturb(Scene(2, fps=10).frames(20), name, 0.5, seed=2, start=0, duration=40)
-    assert counts(footage, since=15).fpr < 0.008
+    assert counts(footage, since=15).fpr < 0.005
 
 
 def test_an_empty_scene_gives_empty_masks():
@@ -74,13 +75,32 @@ def test_reports_the_gain_and_shows_the_scene_in_that_light():
     assert np.abs(model.background() - 0.6 * scene.background()).mean() < 2
 
 
-def test_more_sensitivity_finds_a_fainter_object():
-    def faint():
-        for t, frame, truth in crossing():
-            yield t, np.where(truth[..., None] > 0, frame.dtype.type(104), frame // 16 + 112), truth
+def grey_figure(step):
+    """As under infrared: hardly any texture, and a figure that is `step` levels brighter than the ground."""
+    rng = np.random.default_rng(0)
+    for t, frame, truth in crossing(bands=1):
+        yield t, (np.where(truth, 120 + step, 112 + frame / 16) + rng.normal(0, 3, truth.shape)).astype(np.uint8), truth
 
-    low, high = (counts(faint(), model=create("adaptive", sensitivity=value)).recall for value in (0.3, 1))
+
+def test_more_sensitivity_finds_a_fainter_object():
+    low, high = (counts(grey_figure(5), model=create("adaptive", sensitivity=value)).recall for value in (0.3, 1))
     assert low < 0.2 < 0.6 < high
+
+
+@pytest.mark.parametrize("step", [20, -20, -40])
+def test_finds_a_plain_grey_figure_on_a_plain_ground(step):
+    assert counts(grey_figure(step)).f_measure > 0.85
+
+
+@pytest.mark.parametrize("fps", [1 / 3, 1, 2, 30])
+def test_any_frame_rate_gives_the_same_quality(fps):
+    scene = Scene(0, (192, 144), fps=fps, walkers=[Walker.crossing(4, 11, height=0.6)], period=13)
+    assert counts(scene.frames(min(40 / fps + 11, 100))).f_measure > 0.88
+
+
+def test_a_state_of_the_light_that_was_seen_once_is_explained_when_it_returns():
+    place = list(recurring_states(1, (192, 144)))
+    assert f_measure(place, hold=SHORT_HOLD) > max(f_measure(place, [without_states], hold=SHORT_HOLD) + 0.03, 0.85)
 
 
 @pytest.mark.parametrize(
