@@ -6,10 +6,16 @@ from numpy import float32 as f32
 from numpy import uint64 as u64
 
 from algorithms.arrays import Array, Floats, Mask
-from algorithms.background.adaptive.features import RATIO_BINS, fill_features, find_active_tiles, ratio_bin
+from algorithms.background.adaptive.features import (
+    NOISE_FLOOR,
+    RATIO_BINS,
+    SIGNIFICANT,
+    fill_features,
+    find_active_tiles,
+    ratio_bin,
+)
 from algorithms.background.adaptive.grid import TILE, Cells, Flags
 from algorithms.background.adaptive.network import Network, Weights
-from algorithms.background.adaptive.statistics import outlier_limit
 from algorithms.jit import finite_kernel, inline
 
 _SHADOW_MEMORY = 0.99  # What is left of the histogram of darkening after an update.
@@ -54,7 +60,10 @@ class Decision:
         cv2.drawContours(picture(enclosed), outlines, -1, [255], cv2.FILLED)
         if np.count_nonzero(enclosed) > np.count_nonzero(cells.excluded):
             holes = cv2.dilate(picture(enclosed & ~cells.excluded), np.ones((5, 5), np.uint8)).ravel() & enclosed
-            _fill(holes, cells.luma, cells.expected, cells.noise, f32(sensor_noise), cells.foreground, cells.excluded)
+            spread = np.maximum(cells.noise, f32(sensor_noise)) + NOISE_FLOOR
+            filled = holes * (np.abs(cells.luma - cells.expected) > 2 * SIGNIFICANT * spread)
+            cells.foreground |= filled
+            cells.excluded |= filled
 
     def learn(self) -> None:
         cells = self._cells
@@ -107,18 +116,6 @@ def _read_logits(logits: Floats, active: Flags, columns: int, foreground: Flags,
                     for across in range(min(TILE, columns - 2 - j * TILE)):
                         q, at = u64((i * TILE + down + 1) * columns + j * TILE + across + 1), 2 * (down * TILE + across)
                         foreground[q], stale[q] = probabilities[u64(at)], probabilities[u64(at + 1)]
-
-
-@finite_kernel
-def _fill(
-    holes: Flags, luma: Floats, expected: Floats, noise: Floats, sensor_noise: f32, foreground: Flags, excluded: Flags
-) -> None:
-    """Make foreground of the cells in `holes` whose residual no noise explains. All planes are (cells,)."""
-    for q in range(len(holes)):
-        differs = abs(luma[q] - expected[q]) > outlier_limit(max(noise[q], sensor_noise), expected[q])
-        filled = holes[q] * np.uint8(differs)
-        foreground[q] |= filled
-        excluded[q] |= filled
 
 
 @finite_kernel

@@ -17,7 +17,7 @@ RATIO_BINS = 32
 NOISE_FLOOR = f32(0.5)
 """Levels added to every noise estimate: about what rounding to 8 bits leaves."""
 
-_SIGNIFICANT = f32(3.2)  # A residual of so many times the noise is worth a look,
+SIGNIFICANT = f32(3.2)  # A residual of so many times the noise is worth a look,
 FEWEST_SIGNIFICANT = 4  # if so many cells in a quarter of a tile have one. A residual of twice that counts double.
 
 
@@ -60,7 +60,7 @@ def find_active_tiles(
                 q = u64((y + 1) * columns + 1) + x
                 spread = max(noise[q], f32(sensor_noise)) + NOISE_FLOOR + expected[q] / f32(128)
                 z = f32(gain) * max(abs(luma[q] - expected[q]) / spread, colour_z[q])
-                votes[x] += np.int32(z > _SIGNIFICANT) + np.int32(z > f32(2) * _SIGNIFICANT) + (foreground[q] >> 5)
+                votes[x] += np.int32(z > SIGNIFICANT) + np.int32(z > f32(2) * SIGNIFICANT) + (foreground[q] >> 5)
         for j in range(-(-(columns - 2) // half)):
             total = 0
             for across in range(half):
