@@ -33,18 +33,18 @@ SHORT_HOLD = 4.0
 def recurring_states(seed: int, size: tuple[int, int] = (320, 240)) -> Frames:
     """A place that switches between daylight, a lamp with hard shadows, and blinds, while someone walks by.
 
-    It has labels from when the first state returns.
+    It has labels for the first two seconds after each return of a state.
     """
     rng, (y, x) = np.random.default_rng(seed), np.indices(size[::-1]) / size[0]
     pool = cv2.resize(rng.standard_normal((5, 6)), size, interpolation=cv2.INTER_CUBIC) > 0.6
     slats = (np.sin(90 * (y + 0.2 * x)) > 0) & (abs(x - rng.uniform(0.3, 0.7)) < 0.22) & (y > 0.2)
     gains = [np.ones_like(x), 0.8 + 0.7 * pool, 1 - 0.6 * slats]
     lights = [cv2.merge([cv2.GaussianBlur(gain.astype(np.float32), (0, 0), 0.8)] * 3) for gain in gains]
-    scene = Scene(seed, size, fps=5, walkers=[Walker.crossing(1, 6, height=0.45)], period=6)
+    scene = Scene(seed, size, fps=5, walkers=[Walker.crossing(0, 5, height=0.45)], period=5)
     for t, frame, truth in scene.frames(_STATE_SECONDS * len(_STATE_ORDER)):
         turn = int(t // _STATE_SECONDS)
         lit = cv2.multiply(frame, lights[_STATE_ORDER[turn]], dtype=cv2.CV_8U)
-        yield t, lit, truth if turn >= _FIRST_RETURN else None
+        yield t, lit, truth if turn >= _FIRST_RETURN and t % _STATE_SECONDS < 2 else None
 
 
 def _mapped(clip: Clip, picture: Callable[[Image], Image], labels: Callable[[Mask], Mask]) -> Frames:

@@ -118,11 +118,11 @@ def _compare(
         cast, saturation, excess, outliers = _fit_balance(
             sampled[0], sampled[1], sampled[2], sampled[3], sampled[4], sensor_noise
         )
-        balance[band, 0], balance[band, 1] = cast, saturation
+        balance[band, 0], balance[band, 1], excess = cast, saturation, excess * chance
         contradicted, earlier = max(contradicted, float(outliers)), f32(band > 0)
         for cell in range(len(luma)):
             base = _base(luma[cell], emits)
-            residual = abs(bands[band, cell] - base - (base + DARK) * (cast + saturation * tint[band, cell])) / chance
+            residual = abs(bands[band, cell] - base - (base + DARK) * (cast + saturation * tint[band, cell]))
             largest[cell] = max(earlier * largest[cell], residual)
             z = residual / (excess * noise[band, cell] + f32(2) * NOISE_FLOOR)
             largest_z[cell] = max(earlier * largest_z[cell], z)

@@ -95,6 +95,8 @@ class Cells:
         """The number of updates that the learned scene rests on."""
         self.covered = grid.plane()
         """Seconds as foreground."""
+        self.hidden = grid.plane()
+        """Where an object was absorbed, the brightness of what it hides over its own. Elsewhere 0."""
         self.foreground: Flags = grid.plane(np.uint8)
         """The network's probability of an object, from 0 to 255."""
         self.stale: Flags = grid.plane(np.uint8)
@@ -108,7 +110,7 @@ class Cells:
         """What the next frame, or a picture of the scene, needs of this one."""
         names = (
             "bands", "luma", "last_update", "recent", "expected", "noise", "flicker", "age", "covered", "foreground",
-            "excluded",
+            "excluded", "hidden",
         )  # fmt: skip
         return {name: getattr(self, name) for name in names}
 

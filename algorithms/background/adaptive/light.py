@@ -58,6 +58,11 @@ class Light:
     def gain(self) -> float:
         return 1 + float(self._coefficients[_GAIN])
 
+    @property
+    def in_remembered_state(self) -> bool:
+        """Whether the last frame was more like one of the states than like the mean."""
+        return bool(self._coefficients[_STATE:].max() * _STATE_UNIT > 1 / 2)
+
     def predict(self, cells: Cells, ceiling: float) -> None:
         """Fit the light to the cells that are not excluded, and fill `cells.expected`."""
         columns, states, c = self._grid.columns, self._known_states, self._coefficients

@@ -56,7 +56,8 @@ class Recovery:
             wrong = (frame.contrast > 1 / _FAINT and not steady) or frame.contradicted > _MOST
         else:
             sudden = unusual > _SUDDEN and onset.width >= _MOST
-            wrong = sudden or frame.contradicted > 1 / 2
+            darkened = frame.contrast < _FAINT and frame.relit > _MOST
+            wrong = sudden or darkened or frame.contradicted > 1 / 2
         if blank or wrong:
             self.foreign += elapsed
             self.steady = self.steady + elapsed if steady and frame.contrast > _FAINT else 0.0

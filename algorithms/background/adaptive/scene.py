@@ -16,7 +16,7 @@ from algorithms.background.adaptive.light import Light
 from algorithms.background.adaptive.network import Weights
 from algorithms.background.adaptive.registration import Registration, translate
 from algorithms.background.adaptive.statistics import FrameStatistics, Onset, find_onset, measure
-from algorithms.background.adaptive.update import EXCLUDED, MEMORY, update_cells
+from algorithms.background.adaptive.update import EXCLUDED, MEMORY, is_still, update_cells
 
 NO_SHIFT = (0, 0)
 UPDATE_SECONDS = 0.15
@@ -66,7 +66,7 @@ class LearnedScene:
         self.progress, self.shift = Progress(), NO_SHIFT
         self.bands.calibrate(cube)
         self._pool(cube)
-        cells.foreground[:] = cells.excluded[:] = cells.covered[:] = self.decision.histogram[:] = 0
+        cells.foreground[:] = cells.excluded[:] = cells.covered[:] = cells.hidden[:] = self.decision.histogram[:] = 0
         cells.expected[:] = cells.recent[:] = cells.last_update[:] = cells.luma
         cells.noise[:] = cells.flicker[:] = 2 * NOISE_FLOOR
         cells.age[:] = 1
@@ -137,14 +137,22 @@ class LearnedScene:
         progress.updates += 1
         self.decision.learn()
         replaced = update_cells(cells, progress.updates, seconds, hold)
-        if max(replaced, abs(statistics.relit - progress.relit)) > _ABRUPT:
+        abrupt = max(replaced, abs(statistics.relit - progress.relit)) > _ABRUPT
+        if abrupt:
             self._end_state()
         else:
             progress.steady_updates += 1
             if progress.steady_updates % (WARM_UP // 4) == 0:
                 self.light.note_steady(cells)
-        progress.relit = statistics.relit
-        self._take_up(1 / min(progress.updates + 1, MEMORY))
+        if abrupt and self.light.in_remembered_state:
+            # The state becomes the mean at once, so that its light is no longer reported as a change.
+            self._take_up(1.0)
+            self.light.forget_frame()
+            self.choose_landmarks()
+            progress.relit = 0.0
+        else:
+            self._take_up(1 / min(progress.updates + 1, MEMORY))
+            progress.relit = statistics.relit
         if self.shift == NO_SHIFT:
             self._detail.learn(cube, self.bands, cells, int(progress.updates))
         if progress.updates % WARM_UP == 0:
@@ -155,7 +163,7 @@ class LearnedScene:
         """End the hold of whatever came about `seconds` ago and has stood still since."""
         cells = self.cells
         came = (cells.covered > seconds / 2) & (cells.covered < seconds + UPDATE_SECONDS)
-        cells.covered[came & (np.abs(cells.luma - cells.recent) < 2 * (cells.flicker + 1))] = 2 * hold + 1
+        cells.covered[came & is_still(cells)] = 2 * hold + 1
 
     def realign(self, cube: Image) -> None:
         """Make the last frame's view the model's own, keeping what is known behind the objects in it."""

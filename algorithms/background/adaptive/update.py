@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 from numpy import float32 as f32
+from numpy.typing import NDArray
 
 from algorithms.arrays import Floats
-from algorithms.background.adaptive.grid import TINY, Cells, Flags
+from algorithms.background.adaptive.grid import DARK, TINY, Cells, Flags
 from algorithms.background.adaptive.statistics import outlier_limit
 from algorithms.jit import finite_kernel, inline
 
@@ -20,24 +21,48 @@ _RECENT_RATE = f32(0.3)
 
 
 def update_cells(cells: Cells, updates: float, seconds: float, hold: float) -> float:
-    """Fill `cells.rate` and `cells.noise_rate`, learn the noise, and return the share of the scene that is replaced."""
+    """Fill `cells.rate` and `cells.noise_rate`, learn the noise, and return the share of the scene that is stale."""
     replaced, longest = _choose_rates(
         cells.luma, cells.previous, cells.flicker, cells.foreground, cells.excluded, f32(seconds), cells.stale,
         cells.covered, cells.age, cells.rate,
     )  # fmt: skip
+    if cells.hidden.any():
+        _uncover(cells)
     if longest > hold:
-        # The rim goes too, or an outline would be left behind.
-        outstayed = cells.grid.picture((cells.covered > hold) & (cells.foreground > EXCLUDED)).view(np.uint8)
-        expired = cv2.dilate(outstayed, np.ones((5, 5), np.uint8)).ravel() > 0
-        cells.rate[expired] = cells.age[expired] = 1
-        cells.foreground[expired] = cells.covered[expired] = 0
-        replaced += int(np.count_nonzero(expired))
+        _absorb(cells, hold)
     _learn_noise(
         cells.luma, cells.last_update, cells.expected, cells.excluded, cells.stale, f32(1 / min(updates + 2, MEMORY)),
         cells.noise, cells.flicker, cells.recent, cells.noise_rate,
     )  # fmt: skip
     cells.last_update[:] = cells.luma
     return replaced / cells.grid.size
+
+
+def is_still(cells: Cells) -> NDArray[np.bool_]:
+    """(cells,): where the frame has not changed for the last few updates."""
+    return np.abs(cells.luma - cells.recent) < 2 * (cells.flicker + 1)
+
+
+def _absorb(cells: Cells, hold: float) -> None:
+    """Take what has outstayed `hold` into the scene, with its rim, or an outline would be left behind."""
+    outstayed = cells.grid.picture((cells.covered > hold) & (cells.foreground > EXCLUDED)).view(np.uint8)
+    where = cv2.dilate(outstayed, np.ones((5, 5), np.uint8)).ravel() > 0
+    hidden = np.where(cells.hidden[where] > 0, cells.hidden[where], 1)
+    _replace(cells, where)
+    cells.hidden[where] = np.clip(hidden * (cells.expected[where] + DARK) / (cells.luma[where] + DARK), TINY, 1 / TINY)
+
+
+def _uncover(cells: Cells) -> None:
+    """When an absorbed object leaves and what it hid shows again, that is the scene and no ghost."""
+    residual = np.abs(cells.luma + DARK - cells.hidden * (cells.expected + DARK))
+    shows = (cells.foreground > EXCLUDED) & is_still(cells) & (residual < (cells.luma + DARK) / 8)
+    _replace(cells, shows)
+    cells.hidden[cells.rate > 1 / 2] = 0
+
+
+def _replace(cells: Cells, where: NDArray[np.bool_]) -> None:
+    cells.rate[where], cells.age[where] = 1, MEMORY // 4
+    cells.foreground[where] = cells.covered[where] = 0
 
 
 @inline

@@ -45,7 +45,7 @@ def test_a_large_frame_is_brought_to_its_larger_cells(old):
     [
         ({"version": np.array(3)}, "version 3"),
         ({"mean": np.zeros(5, np.float32)}, "mean"),
-        ({"progress": np.full(6, np.nan)}, "not finite"),
+        ({"progress": np.full(6, np.nan)}, "damaged"),
     ],
 )
 def test_a_damaged_or_newer_state_is_refused(old, change, cause):
