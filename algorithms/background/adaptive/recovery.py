@@ -11,7 +11,7 @@ TIMEOUT_SECONDS = 2.0
 _CONFIRM_SECONDS = 0.3  # A new scene is steady for this long. No frame counts for more than twice this.
 _MOST = 0.75  # Of the cells: unchanged in a steady view, contradicted in the first frames, or hidden by a new scene.
 _FIRST_UPDATES = 4  # Until then the noise is unknown, so more has to be contradicted than half.
-_BLANK = 0.1  # The share of the learned contrast below which a frame is black, grey or blinded.
+_BLANK = 0.2  # The share of the learned contrast below which a frame is black, grey, covered or blinded.
 _FAINT = 0.35  # Below this share a frame may be a decoder's grey, and is not taken for a new scene in a hurry.
 _SUDDEN = 0.08  # No object arrives in one frame in this share of the picture and across most of its width.
 _SCATTERED = 0.015  # Nor in this share, scattered over half of the width.
@@ -56,6 +56,7 @@ class Recovery:
             wrong = (frame.contrast > 1 / _FAINT and not steady) or frame.contradicted > _MOST
         else:
             sudden = unusual > _SUDDEN and onset.width >= _MOST
+            # A room whose lights went out can be fitted as light, and is still another view.
             darkened = frame.contrast < _FAINT and frame.relit > _MOST
             wrong = sudden or darkened or frame.contradicted > 1 / 2
         if blank or wrong:
