@@ -24,10 +24,12 @@ _HARDER = Mix(
     grey=0.38, water=0.15, leaves_in_front=0.1, loiterer=0.3, slow_loiterer=0.14, wall_shadows=0.25, glossy_floor=0.15,
     false_masks=0.08,
 )  # fmt: skip
+_PLAINER = _HARDER._replace(silhouettes=0.14, weather=0.21, wall_shadows=0.2)
 _STAGES = (
     (13 / 46, Mix()),
     (19 / 46, _HARDER),
-    (1, _HARDER._replace(silhouettes=0.14, weather=0.21, wall_shadows=0.2)),
+    (36 / 46, _PLAINER),
+    (1, _PLAINER._replace(loiterer=0.15, slow_loiterer=0.03, shimmer=0.18, phantoms=0.22)),
 )
 """The share of the steps at which each stage ends, and its clips. Each starts from the file that the last wrote."""
 

@@ -36,6 +36,10 @@ class Mix(NamedTuple):
     glossy_floor: float = 0.0
     silhouettes: float = 0.0
     """Plain, mostly dark figures that cast no shadow, as under a camera's own infrared light."""
+    shimmer: float = 0.0
+    """Edges tremble by part of a pixel, from hot air or an analogue line."""
+    phantoms: float = 0.0
+    """Shapes are put into the last mask where nothing is, so that a mask does not keep itself alive."""
     false_masks: float = 0.0
     """Every residual is taken for an object on purpose, to teach the way out of that."""
 
@@ -114,6 +118,12 @@ class Clip:
         gloss = rng.uniform(0.1, 0.35) if happens(rng, mix.glossy_floor) else 0
         for actor in self._actors:
             actor.gloss = gloss or actor.gloss
+        self._shimmer = None
+        if happens(rng, mix.shimmer):
+            tremble = nuisances.churn(
+                rng, log_uniform(rng, 40, 300), log_uniform(rng, 3, 100), log_uniform(rng, 0.1, 3)
+            )
+            self._shimmer = tremble, f32(log_uniform(rng, 0.08, 0.5))
         self._camera = Camera(rng, textures, self.start, end, grey=grey, thermal=thermal)
 
     def _cast(self, textures: Textures, view: Viewpoint, tempo: float, *, faint: bool, varied: bool) -> list[Actor]:
@@ -171,6 +181,9 @@ class Clip:
 
     def _expose(self, t: float, canvas: Floats) -> tuple[Floats, Floats]:
         ground = self._water(t) if self._water else self._ground
+        if self._shimmer:
+            x = nuisances.X + self._shimmer[1] * self._shimmer[0](t)
+            ground = floats(cv2.remap(ground, x, nuisances.Y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT))
         leaves = self._leaves(t) if self._leaves else np.zeros((0, 0, 4), f32)
         log_gain, brief = self._light(t)
         drift = np.array([axis(t) for axis in self._exposure])

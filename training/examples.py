@@ -14,7 +14,7 @@ from algorithms.background.adaptive.registration import translate
 from algorithms.background.adaptive.scene import NO_SHIFT, UPDATE_SECONDS, WARM_UP, LearnedScene
 from algorithms.background.adaptive.update import MEMORY
 from training.clips import Clip, Mix, Shot, happens
-from training.textures import HEIGHT, WIDTH, Textures, blur, floats
+from training.textures import HEIGHT, WIDTH, Textures, blur, field, floats
 
 ROWS, COLUMNS = HEIGHT // 2, WIDTH // 2
 _KEPT = 0.5  # The share of frames that become examples, where enough tiles are active. Neighbours are much alike.
@@ -34,7 +34,7 @@ class Example(NamedTuple):
 def watch(rng: Generator, textures: Textures, weights: Weights, mix: Mix) -> Iterator[Example]:
     """Examples from one new clip, in which `weights` make the decisions that the scene model learns from."""
     clip, last, misled = Clip(rng, textures, mix), 0.0, rng.random() < _MISLED
-    deceived = happens(rng, mix.false_masks)
+    deceived, haunted = happens(rng, mix.false_masks), happens(rng, mix.phantoms)
     scene = LearnedScene((HEIGHT, WIDTH, 3), (0, 1, 2) if clip.declared_thermal else (), weights)
     for shot in clip.shots():
         frame = shot.frame
@@ -48,6 +48,10 @@ def watch(rng: Generator, textures: Textures, weights: Weights, mix: Mix) -> Ite
             ghosts = _targets(scene, shot._replace(labels=shot.labels * floats([1, not deceived])))[..., 1]
             for plane in (scene.cells.foreground, scene.cells.excluded):
                 scene.grid.inner(plane)[:] |= ghosts
+        if haunted and rng.random() < 0.15:
+            shapes = field(rng, rng.uniform(6, 25), rng.uniform(10, 50), (COLUMNS, ROWS)) > rng.uniform(0.8, 1.6)
+            for plane in (scene.cells.foreground, scene.cells.excluded):
+                scene.grid.inner(plane)[shapes] = 255
         scene.learn(frame, statistics, 1.01 * UPDATE_SECONDS * (shot.t - last), hold=np.inf)
         if shot.t == clip.start > 0:
             scene.progress.updates = MEMORY if rng.random() < 0.7 else WARM_UP
