@@ -13,11 +13,14 @@ from algorithms.background.adaptive.features import (
     fill_features,
     find_active_tiles,
     ratio_bin,
+    significance,
 )
 from algorithms.background.adaptive.grid import TILE, Cells, Flags
 from algorithms.background.adaptive.network import Network, Weights
 from algorithms.jit import finite_kernel, inline
+from algorithms.objects.runs import REGION, ROW, START, STOP, Runs, connected_runs
 
+_LEAST_SUPPORT = f32(0.2)  # The share of an object whose residuals are significant.
 _SHADOW_MEMORY = 0.99  # What is left of the histogram of darkening after an update.
 
 
@@ -49,6 +52,15 @@ class Decision:
             )  # fmt: skip
             network.run(self.active)
         _read_logits(network.logits, self.active, columns, cells.foreground, cells.stale)
+
+    def drop_unsupported(self, sensor_noise: float, gain: float) -> None:
+        """A region with hardly a significant residual is no object, however much it looks like one."""
+        cells = self._cells
+        runs = connected_runs(cells.grid.picture(cells.excluded), True)
+        _drop_unsupported(
+            runs, cells.grid.columns, cells.luma, cells.expected, cells.noise, cells.colour_z, f32(sensor_noise),
+            f32(gain), cells.foreground, cells.excluded,
+        )  # fmt: skip
 
     def fill_holes(self, sensor_noise: float) -> None:
         """What differs from the scene inside an object belongs to it. The network cannot see across a large one."""
@@ -116,6 +128,25 @@ def _read_logits(logits: Floats, active: Flags, columns: int, foreground: Flags,
                     for across in range(min(TILE, columns - 2 - j * TILE)):
                         q, at = u64((i * TILE + down + 1) * columns + j * TILE + across + 1), 2 * (down * TILE + across)
                         foreground[q], stale[q] = probabilities[u64(at)], probabilities[u64(at + 1)]
+
+
+@finite_kernel
+def _drop_unsupported(
+    runs: Runs, columns: int, luma: Floats, expected: Floats, noise: Floats, colour_z: Floats, sensor_noise: f32,
+    gain: f32, foreground: Flags, excluded: Flags,
+) -> None:  # fmt: skip
+    """Clear the regions of `runs` in which too little of the foreground is significant. All planes are (cells,)."""
+    support = np.zeros(len(runs), f32)
+    for run in runs:
+        total = f32(0)
+        for q in range(u64(run[ROW] * columns + run[START]), u64(run[ROW] * columns + run[STOP])):
+            z = gain * significance(luma[q], expected[q], max(noise[q], sensor_noise), colour_z[q])
+            total += f32(foreground[q]) * (f32(z > SIGNIFICANT) - _LEAST_SUPPORT)
+        support[run[REGION]] += total
+    for run in runs:
+        if support[run[REGION]] < 0:
+            for q in range(u64(run[ROW] * columns + run[START]), u64(run[ROW] * columns + run[STOP])):
+                foreground[q] = excluded[q] = 0
 
 
 @finite_kernel

@@ -36,6 +36,12 @@ def _gradient(plane: Floats, q: u64, row: u64) -> f32:
 
 
 @inline
+def significance(luma: f32, expected: f32, noise: f32, colour_z: f32) -> f32:
+    """A cell's residual over its noise, in luma or in colour."""
+    return f32(max(abs(luma - expected) / (noise + NOISE_FLOOR + expected / f32(128)), colour_z))
+
+
+@inline
 def ratio_bin(luma: f32, expected: f32) -> u64:
     """The histogram's bin for a darkening. Everything that is not darker falls in the last."""
     return u64(np.int32(min(f32(RATIO_BINS) * (luma + f32(4)) / (expected + f32(4)), f32(RATIO_BINS - 1))))
@@ -58,8 +64,7 @@ def find_active_tiles(
         for y in range(i * half, min((i + 1) * half, rows)):
             for x in range(u64(columns - 2)):
                 q = u64((y + 1) * columns + 1) + x
-                spread = max(noise[q], f32(sensor_noise)) + NOISE_FLOOR + expected[q] / f32(128)
-                z = f32(gain) * max(abs(luma[q] - expected[q]) / spread, colour_z[q])
+                z = f32(gain) * significance(luma[q], expected[q], max(noise[q], f32(sensor_noise)), colour_z[q])
                 votes[x] += np.int32(z > SIGNIFICANT) + np.int32(z > f32(2) * SIGNIFICANT) + (foreground[q] >> 5)
         for j in range(-(-(columns - 2) // half)):
             total = 0

@@ -112,6 +112,7 @@ class Adaptive(OnlineModel):
             return np.zeros(cube.shape[:2], np.uint8)
         if verdict is Verdict.RELEARN:
             return self._relearn(cube)
+        scene.decision.drop_unsupported(statistics.sensor_noise, gain)
         scene.decision.fill_holes(statistics.sensor_noise)
         mask = scene.mask(_THRESHOLD)
         if scene.progress.updates >= WARM_UP and not np.count_nonzero(scene.cells.excluded):
