@@ -1,6 +1,7 @@
 """F-measure and speed of each model on labelled footage, as Markdown tables."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from agent.cli.progress import frame_progress
@@ -13,9 +14,10 @@ from benchmarks.tables import print_table
 PEER = "mog2"
 
 
-def compare_with_mog2(datasets: Iterable[Path], models: Sequence[str]) -> None:
+def compare_with_mog2(datasets: Iterable[Path], models: Sequence[str], fps: float | None = None) -> None:
     models = list(dict.fromkeys([*models, PEER]))
     sequences, settings = find_sequences(datasets), DetectionSettings(max_pixels="native")
+    sequences = [replace(sequence, fps=fps) for sequence in sequences] if fps else sequences
     scores: list[Score] = []
     with frame_progress("Scoring", sum(sequence.length for sequence in sequences)) as advance:
         for sequence in sequences:

@@ -9,8 +9,7 @@ from agent.daemon.warmup import first_frame, warm_up
 from agent.errors import UserError
 from agent.pipeline import Pipeline
 from agent.sources import Size
-from agent.sources.camera import open_camera
-from agent.sources.empty_scene import read_empty_scene
+from agent.sources.camera import open_camera, read_empty_scene
 
 _MOST_FRAMES = 200
 
@@ -57,7 +56,7 @@ def try_camera(camera: CameraSettings, seconds: float) -> Trial:
     pipeline.start_from(read_empty_scene(camera, pipeline.working_size))
     with open_camera(camera, pipeline.working_size) as source:
         frames = iter(source)
-        warm_up([(camera, first_frame(frames))], threading.Event())
+        warm_up(camera, first_frame(frames), threading.Event())
         first = first_frame(frames)
         pipeline.process(first)
         last, count, detecting = first, 0, 0.0

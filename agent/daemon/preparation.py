@@ -12,16 +12,22 @@ from agent.config import CameraSettings, DetectionSettings
 from agent.config.cameras import SourceSettings
 from agent.config.secrets import read_secret
 from agent.daemon.detectors import model_file
-from agent.daemon.warmup import SourceOpener, warm_up, warm_up_for
+from agent.daemon.warmup import first_frame, guessed_frame, warm_up, warm_up_for
 from agent.errors import UserError
 from agent.pipeline import Pipeline
-from agent.sources import Frame, Source
-from agent.sources.empty_scene import read_empty_scene
+from agent.pipeline.scaling import working_size
+from agent.sources import Frame, Source, WorkingSize
+from agent.sources.camera import read_empty_scene
+from agent.sources.input import FrameInput
 from agent.sources.live.feed import Feed
+from agent.sources.playback import Playback
+from agent.sources.registry import live_kind
 from agent.state.checkpoints import shows_same_view
 
 if TYPE_CHECKING:
     from algorithms.parts import PartDetector
+
+SourceOpener = Callable[[CameraSettings, WorkingSize], Source]
 
 _SOURCE_FIELDS = CameraSettings.model_fields.keys() - DetectionSettings.model_fields.keys() | {"max_pixels"}
 
@@ -55,38 +61,35 @@ class Plan:
 
 @dataclass(slots=True)
 class Prepared:
-    """What a camera needs to follow a plan. Without a `source` or a `detector`, it keeps the one it has."""
+    """What a camera needs to follow a plan. Without an `input` or a `detector`, it keeps the one it has."""
 
     plan: Plan
-    source: Source | None = None
-    reopen: Callable[[], Source] | None = None
+    input: FrameInput | None = None
     empty_scene: Frame | None = None
     detector: "PartDetector | None" = None
     trial: Pipeline | None = None
     """One to throw away, if the model or the source is new."""
 
     def close(self) -> None:
-        if self.source is not None:
-            self.source.close()
+        if self.input is not None:
+            self.input.close()
 
 
 def prepare(plan: Plan, running: Plan | None, opener: SourceOpener, stop: threading.Event) -> Prepared:
     """Raises a `UserError` for a wrong model or source. No live source is touched yet."""
     settings, prepared = plan.settings, Prepared(plan)
     keeps_source = running is not None and plan.has_source_of(running)
-    if (
-        running
-        and keeps_source
-        and (settings.model, settings.tamper) == (running.settings.model, running.settings.tamper)
-    ):
+    if running and keeps_source and settings.model == running.settings.model:
         return prepared
-    pipeline = prepared.trial = Pipeline(settings)
-    warm_up_for(settings, opener, stop)
+    prepared.trial = Pipeline(settings)
+    size = partial(working_size, settings)
+    with opener(settings, size) as source:  # A live one may be away.
+        warm_up_for(settings, stop, None if isinstance(source, Feed) else first_frame(source))
     if not keeps_source:
-        prepared.empty_scene = read_empty_scene(settings, pipeline.working_size)
-        pipeline.start_from(prepared.empty_scene)
-        open_source = partial(opener, settings, pipeline.working_size)
-        prepared.source, prepared.reopen = open_source(), open_source if settings.loop else None
+        prepared.empty_scene = read_empty_scene(settings, size)
+        prepared.trial.start_from(prepared.empty_scene)
+        source, reopen = opener(settings, size), partial(opener, settings, size) if settings.loop else None
+        prepared.input = source if isinstance(source, Feed) else Playback(source, reopen)
     return prepared
 
 
@@ -96,16 +99,20 @@ def try_out(prepared: Prepared, running: Plan, seen: Frame | None, opener: Sourc
     # An address that is in use is not tried, since it may not take a second reader.
     new = [it for it, login in zip((settings, *settings.stack), logins, strict=True) if login not in running.logins]
     if not shows_same_view(running.settings, settings.model_copy(update={"background": running.settings.background})):
-        seen = None
-    if isinstance(prepared.source, Feed) and new and not settings.stack:
-        seen = _await_frame(prepared.source, stop)  # It stays connected, so that no frame is missed at the change.
-    elif isinstance(prepared.source, Feed):
+        if prepared.trial and (settings.stack or not new):
+            prepared.trial.start_from(None)  # `seen` has the right bands, but may not have the right shape.
+        if logins != running.logins:
+            kinds = {live_kind(layer.source) for layer in (settings, *settings.stack)}
+            seen = None if kinds & {None, "watch"} else guessed_frame(settings)  # Files can have any bands.
+    if isinstance(prepared.input, Feed) and new and not settings.stack:
+        seen = _await_frame(prepared.input, stop)  # It stays connected, so that no frame is missed at the change.
+    elif isinstance(prepared.input, Feed):
         for layer in new:
             alone = CameraSettings(**{key: getattr(layer, key) for key in SourceSettings.model_fields})
             with opener(alone, lambda width, height: (width, height)) as source:
                 _await_frame(cast(Feed, source), stop)
     if seen and prepared.trial:
-        warm_up([(settings, seen)], stop)
+        warm_up(settings, seen, stop)
         prepared.trial.process(seen)
 
 

@@ -8,9 +8,8 @@ import pytest
 
 from agent.config import Settings
 from agent.daemon import worker
-from agent.state import background_writer
-from agent.state.directory import lock_state_directory
-from agent.state.locations import LastRun, claim_state_dir
+from agent.state import disk
+from agent.state.locations import LastRun, claim_state_dir, lock_state_directory
 
 CORNER = [[0, 0], [0.2, 0], [0, 0.2]]
 GATE = threading.Event()
@@ -60,7 +59,7 @@ def test_a_camera_that_hangs_or_fails_says_so_and_a_reload_starts_it_again(site,
 
 
 def test_a_write_that_hangs_is_a_problem_and_stops_nothing(site, room, monkeypatch):
-    monkeypatch.setattr(background_writer, "HUNG_SECONDS", 0.2)
+    monkeypatch.setattr(disk, "HUNG_SECONDS", 0.2)
     with site.running({"door": {"source": room().source}}):
         site.await_causes()
         os.mkfifo(site.state_dir / ".commands.json.part")  # Opening it waits for a reader.
@@ -103,7 +102,8 @@ def test_a_renamed_device_keeps_its_state_but_takes_no_others():
     assert not claim_state_dir(settings("b", source="jetson:")).exists()
     with lock_state_directory(first):
         assert not claim_state_dir(settings("b")).exists()
-    assert (claim_state_dir(settings("b")).exists(), first.exists()) == (True, False)
+    more = Settings.model_validate({"device": "b", "cameras": {"a": {"source": "picamera:"}, "b": {"source": "b"}}})
+    assert (claim_state_dir(more).exists(), first.exists()) == (True, False)
 
 
 @pytest.mark.parametrize(("before", "view"), [(None, "cropped"), ({}, "full"), ({"view": "cropped"}, "cropped")])
