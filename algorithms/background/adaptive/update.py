@@ -110,7 +110,7 @@ def _learn_noise(
     for q in range(len(luma)):
         residual, change = abs(luma[q] - expected[q]) + TINY, abs(luma[q] - previous[q]) + TINY
         restless, usual = min(change / residual, f32(1)) ** 2 * _EXCLUDED_NOISE_RATE, f32(1) - f32(stale[q]) / f32(255)
-        noise_rate[q] = rate * (restless if excluded[q] else usual)
+        noise_rate[q] = rate * max(restless * f32(excluded[q] != 0), usual * f32(excluded[q] == 0))
     for q in range(len(luma)):
         noise[q] += noise_rate[q] * (clipped(abs(luma[q] - expected[q]) + TINY, noise[q]) - noise[q])
     for q in range(len(luma)):
