@@ -14,6 +14,7 @@ from torch.nn import functional
 from algorithms.background import adaptive
 from algorithms.background.adaptive.features import PLANES
 from algorithms.background.adaptive.grid import TILE
+from algorithms.background.adaptive.network import Weights
 from training.clips import Mix
 from training.examples import Example, watch
 from training.textures import Textures
@@ -39,6 +40,15 @@ _RATE, _BIAS_RATE = 0.008, 0.002
 _AVERAGE_RATE = 0.04  # The weights that are written are a running mean over the rounds.
 
 
+def _read(path: Path) -> Weights:
+    with np.load(path) as stored:
+        return {name: stored[name].astype(np.float32) for name in stored}
+
+
+def _write(path: Path, weights: Weights) -> None:
+    np.savez(path, allow_pickle=False, **{name: array.astype(np.float16) for name, array in weights.items()})
+
+
 def _batch(rng: np.random.Generator, pool: list[Example]) -> tuple[Tensor, Tensor, Tensor]:
     chosen = [pool[index] for index in rng.integers(len(pool), size=_BATCH)]
     features, active, targets = (torch.from_numpy(np.stack(part)) for part in zip(*chosen, strict=True))
@@ -59,13 +69,12 @@ def _loss(logits: Tensor, active: Tensor, targets: Tensor) -> Tensor:
     return entropy[0] + 0.3 * entropy[1] + 0.3 * (1 - f_measure.mean())
 
 
-def train(span: range, steps: int, mix: Mix, seed: int, widths: list[int], output: Path) -> None:
-    """One stage: the steps in `span`, of so many in all."""
+def train(span: range, steps: int, mix: Mix, seed: int, widths: list[int], start: Path | None, output: Path) -> None:
+    """One stage: the steps in `span`, of so many in all, from the weights in `start`."""
     torch.manual_seed(seed)
     rng, network = np.random.default_rng(seed), UNet(widths)
-    if span.start:
-        with np.load(output) as stored:
-            network.load({name: stored[name].astype(np.float32) for name in stored})
+    if start:
+        network.load(_read(start))
     textures = Textures(rng, min(20 + steps // 20, 600))
     muon = Muon(kernel for name, kernel in network.kernels.items() if name != "logits")
     adam = torch.optim.Adam([*network.biases.values(), network.kernels["logits"]], fused=True)
@@ -91,7 +100,7 @@ def train(span: range, steps: int, mix: Mix, seed: int, widths: list[int], outpu
         adam.zero_grad()
         losses.append(loss.item())
         if (step + 1) % _STEPS_PER_REPORT == 0 or step + 1 == span.stop:
-            np.savez(output, allow_pickle=False, **{k: v.astype(np.float16) for k, v in average.items()})
+            _write(output, average)
             sys.stdout.write(f"step {step + 1}: loss {np.mean(losses):.4f}, {made} examples, {process_time():.0f} s\n")
             sys.stdout.flush()
             losses.clear()
@@ -103,15 +112,24 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--widths", type=int, nargs=len(WIDTHS), default=WIDTHS, help="channels, in multiples of 8")
     parser.add_argument("--output", type=Path, default=Path(adaptive.__file__).with_name("weights.npz"))
-    parser.add_argument("--stage", type=int, default=0, help="resume at this stage, from the last one's output")
+    parser.add_argument(
+        "--checkpoints", type=Path, default=Path("dist/training"), help="a folder for each stage's result"
+    )
+    parser.add_argument("--stage", type=int, default=0, help="resume at this stage, counted from 0")
     options = parser.parse_args()
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     ends = [0, *(round(share * options.steps) for share, _ in _STAGES)]
+    options.checkpoints.mkdir(parents=True, exist_ok=True)
+    results = [options.checkpoints / f"stage{stage}.npz" for stage in range(len(_STAGES))]
     for stage in range(options.stage, len(_STAGES)):
         span, mix = range(*ends[stage : stage + 2]), _STAGES[stage][1]
-        train(span, options.steps, mix, options.seed + stage, options.widths, options.output)
+        start = results[stage - 1] if stage else None
+        train(span, options.steps, mix, options.seed + stage, options.widths, start, results[stage])
+    # Each stage errs in its own way, and the mean of their weights does better than any of them.
+    later = [_read(path) for path in results[1:]]
+    _write(options.output, {name: np.mean([each[name] for each in later], 0) for name in later[0]})
 
 
 if __name__ == "__main__":
