@@ -10,7 +10,7 @@ from algorithms.background.adaptive.bands import Bands
 from algorithms.background.adaptive.colour import Colour
 from algorithms.background.adaptive.decision import Decision
 from algorithms.background.adaptive.detail import Detail
-from algorithms.background.adaptive.features import NOISE_FLOOR
+from algorithms.background.adaptive.features import NOISE_FLOOR, SIGNIFICANT
 from algorithms.background.adaptive.grid import DARK, Cells, Grid
 from algorithms.background.adaptive.light import Light
 from algorithms.background.adaptive.network import Weights
@@ -116,6 +116,10 @@ class LearnedScene:
         cells, picture = self.cells, self.grid.picture
         self._foreground_before[:], self._excluded_before[:] = cells.foreground, cells.excluded
         self.decision.decide(self.light.mean, statistics.sensor_noise, gain, lit=self.bands.lit)
+        if len(cells.bands) > 3 or 0 < np.count_nonzero(self.bands.thermal) < len(cells.bands):
+            # The network has seen colour only, and doubts an object that leaves no trace in the luma.
+            alone = (cells.colour_z > 3 * SIGNIFICANT) & (cells.colour > 4 * np.abs(cells.luma - cells.expected))
+            cells.foreground[alone] = 255
         excluded = picture(cells.excluded)
         cv2.threshold(picture(cells.foreground), EXCLUDED, 255, cv2.THRESH_BINARY, excluded)
         cv2.dilate(excluded, np.ones((3, 3), np.uint8), excluded)

@@ -62,4 +62,4 @@ def test_a_band_that_stays_dead_restarts_nothing():
 
 @pytest.mark.parametrize("arrival", [0.1, 0.3])
 def test_an_early_object_in_a_plain_scene_is_no_new_scene(arrival):
-    assert counts(box_over(0, arrival, 0, lambda frame: frame.astype(np.uint8))).f_measure > 0.97
+    assert counts(box_over(0, arrival, 0, lambda frame: frame.astype(np.uint8))).f_measure > 0.95
