@@ -71,7 +71,8 @@ class Decision:
         outlines, _ = cv2.findContours(picture(cells.excluded), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         cv2.drawContours(picture(enclosed), outlines, -1, [255], cv2.FILLED)
         if np.count_nonzero(enclosed) > np.count_nonzero(cells.excluded):
-            holes = cv2.dilate(picture(enclosed & ~cells.excluded), np.ones((5, 5), np.uint8)).ravel() & enclosed
+            rimmed = cv2.dilate(picture(enclosed & ~cells.excluded), np.ones((5, 5), np.uint8))
+            holes = np.asarray(rimmed, np.uint8).ravel() & enclosed
             spread = np.maximum(cells.noise, f32(sensor_noise)) + NOISE_FLOOR
             filled = holes * (np.abs(cells.luma - cells.expected) > 2 * SIGNIFICANT * spread)
             cells.foreground |= filled

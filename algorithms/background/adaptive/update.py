@@ -40,7 +40,7 @@ def update_cells(cells: Cells, updates: float, seconds: float, hold: float) -> f
 
 def is_still(cells: Cells) -> NDArray[np.bool_]:
     """(cells,): where the frame has not changed for the last few updates."""
-    return np.abs(cells.luma - cells.recent) < 2 * (cells.flicker + 1)
+    return np.asarray(np.abs(cells.luma - cells.recent) < 2 * (cells.flicker + 1))
 
 
 def _absorb(cells: Cells, hold: float) -> None:
