@@ -25,6 +25,7 @@ _OFFSET_UNIT, _SHIFT_UNIT, _STATE_UNIT = f32(100), f32(4), f32(4)
 _RIDGE = 0.004  # Pulls every coefficient but the gain towards zero. It is also the prior of the basis's Gram matrix.
 _LIGHT_SCALE = f32(0.1)  # A cell whose ratio is this far from its tile's counts a quarter: beyond it lie objects.
 _TILE_TIE = f32(0.15)  # The weight of a tile's neighbours, beside 1 for its own cells. Its square pulls it to zero.
+_SAME_STATE = 0.04  # Two looks that differ in no more than this share of the cells are one state.
 _NOISY = f32(0.04)  # A cell whose noise is this share of its brightness counts half.
 
 
@@ -84,14 +85,14 @@ class Light:
         self._steady_look[:] = cells.expected
 
     def remember(self) -> None:
-        """Add the last steady look to the states, in place of one that is like it, or else of the oldest."""
+        """Add the last steady look to the states, in place of the one most like it, or else of the oldest."""
         known, samples = self._known_states, self._grid.samples
         steady = self._steady_look[samples]
         differing = (np.abs(known[:, samples] - steady) > _LIGHT_SCALE * (steady + DARK)).mean(1)
-        if len(known) < STATES and differing.min(initial=1) > _RIDGE:
+        if len(known) < STATES and differing.min(initial=1) > _SAME_STATE:
             self.states[len(known)], self._remembered[...] = self._steady_look, len(known) + 1
         else:
-            slot = differing.argmin() if differing.min() <= _RIDGE else 0
+            slot = differing.argmin() if differing.min() < 1 / 2 else 0
             known[slot:-1] = known[slot + 1 :]
             known[-1] = self._steady_look
 
