@@ -18,20 +18,18 @@ _TARGETS = {"x86-64-v3": "x86_64-unknown-linux-gnu", "cortex-a72": "aarch64-unkn
 _PASSES = {
     "bands.pool": 2,
     "registration._best_shift": 1,
-    "light._light_whole_scene": 1,
+    "light._light_whole_scene": 2,
     "light._tile_sums": 1,
     "light._light_tiles": 1,
-    "light._learn": 1,
-    "evidence._compare_neighbours": 2,
-    "evidence._weigh": 1,
-    "evidence._learn": 1,
+    "light._learn": 2,
     "colour._compare": 1,
     "colour._learn": 1,
-    "glance._count_changes": 1,
-    "history._watch": 1,
-    "history._age": 1,
-    "mrf.edge_weights": 1,
-    "mrf.propagate": 2,
+    "idle._count_changes": 1,
+    "features.find_active_tiles": 1,
+    "features.fill_features": 8,
+    "network._run": 5,
+    "update._choose_rates": 3,
+    "update._learn_noise": 3,
 }
 
 

@@ -1,0 +1,136 @@
+"""Train the default model's network on generated clips, and write its weights."""
+
+import argparse
+import sys
+from pathlib import Path
+from time import process_time
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from algorithms.background import adaptive
+from algorithms.background.adaptive.features import PLANES
+from algorithms.background.adaptive.grid import TILE
+from algorithms.background.adaptive.network import Weights
+from training.clips import Mix
+from training.examples import Example, watch
+from training.textures import Textures
+from training.unet import WIDTHS, Muon, UNet, enlarge
+
+STEPS = 46_000
+_HARDER = Mix(
+    grey=0.38, water=0.15, leaves_in_front=0.1, loiterer=0.3, slow_loiterer=0.14, wall_shadows=0.25, glossy_floor=0.15,
+    false_masks=0.08,
+)  # fmt: skip
+_PLAINER = _HARDER._replace(silhouettes=0.14, weather=0.21, wall_shadows=0.2)
+_STAGES = (
+    (13 / 46, Mix()),
+    (19 / 46, _HARDER),
+    (36 / 46, _PLAINER),
+    (1, _PLAINER._replace(loiterer=0.15, slow_loiterer=0.03, shimmer=0.18, phantoms=0.22)),
+)
+"""The share of the steps at which each stage ends, and its clips. Each starts from the file that the last wrote."""
+
+_BATCH, _NEW_PER_STEP, _FIRST_EXAMPLES, _MOST_EXAMPLES = 16, 2.8, 400, 24_000
+_STEPS_PER_ROUND, _STEPS_PER_REPORT = 50, 1000
+_RATE, _BIAS_RATE = 0.008, 0.002
+_AVERAGE_RATE = 0.04  # The weights that are written are a running mean over the rounds.
+
+
+def _read(path: Path) -> Weights:
+    with np.load(path) as stored:
+        return {name: stored[name].astype(np.float32) for name in stored}
+
+
+def _write(path: Path, weights: Weights) -> None:
+    np.savez(path, allow_pickle=False, **{name: array.astype(np.float16) for name, array in weights.items()})
+
+
+def _batch(rng: np.random.Generator, pool: list[Example]) -> tuple[Tensor, Tensor, Tensor]:
+    chosen = [pool[index] for index in rng.integers(len(pool), size=_BATCH)]
+    features, active, targets = (torch.from_numpy(np.stack(part)) for part in zip(*chosen, strict=True))
+    if rng.random() < 0.5:
+        features, active, targets = features.flip(2), active.flip(2), targets.flip(2)
+    features = features.float()
+    # One goes without the last mask, so that the network does not come to lean on it.
+    features[0, ..., PLANES.index("last_foreground")] = 0
+    return features, active.float(), targets.permute(0, 3, 1, 2).contiguous() / 255
+
+
+def _loss(logits: Tensor, active: Tensor, targets: Tensor) -> Tensor:
+    """Cross-entropy, and one less the F-measure of each example, which makes small objects count."""
+    logits, shown = logits.contiguous(), enlarge(active, TILE)[:, None]
+    entropy = functional.binary_cross_entropy_with_logits(logits, targets, shown, reduction="none").mean((0, 2, 3))
+    found, truth = logits[:, 0].sigmoid() * shown[:, 0], targets[:, 0] * shown[:, 0]
+    f_measure = (2 * (found * truth).sum((1, 2)) + 30) / ((found + truth).sum((1, 2)) + 30)
+    return entropy[0] + 0.3 * entropy[1] + 0.3 * (1 - f_measure.mean())
+
+
+def train(span: range, steps: int, mix: Mix, seed: int, widths: list[int], start: Path | None, output: Path) -> None:
+    """One stage: the steps in `span`, of so many in all, from the weights in `start`."""
+    torch.manual_seed(seed)
+    rng, network = np.random.default_rng(seed), UNet(widths)
+    if start:
+        network.load(_read(start))
+    textures = Textures(rng, min(20 + steps // 20, 600))
+    muon = Muon(kernel for name, kernel in network.kernels.items() if name != "logits")
+    adam = torch.optim.Adam([*network.biases.values(), network.kernels["logits"]], fused=True)
+    average = network.export()
+    pool, made, losses = list[Example](), 0, list[float]()
+    for done, step in enumerate(span):
+        if done % _STEPS_PER_ROUND == 0:
+            weights = network.export()
+            share = max(_AVERAGE_RATE, min(10 * _STEPS_PER_ROUND / (step + 1), 1))
+            average = {name: own + share * (weights[name] - own) for name, own in average.items()}
+            while made < _FIRST_EXAMPLES + _NEW_PER_STEP * done:
+                examples = list(watch(rng, textures, weights, mix))
+                pool, made = pool + examples, made + len(examples)
+            # Old examples show the errors of a network that is gone.
+            pool = pool[-min(_FIRST_EXAMPLES + made // 2, _MOST_EXAMPLES) :]
+        features, active, targets = _batch(rng, pool)
+        loss = _loss(network(features, active), active, targets)
+        torch.autograd.backward(loss)
+        pace = min((done + 1) / 100, 1.02 - step / steps)
+        adam.param_groups[0]["lr"] = _BIAS_RATE * pace
+        muon.step(_RATE * pace)
+        adam.step()
+        adam.zero_grad()
+        losses.append(loss.item())
+        if (step + 1) % _STEPS_PER_REPORT == 0 or step + 1 == span.stop:
+            _write(output, average)
+            sys.stdout.write(f"step {step + 1}: loss {np.mean(losses):.4f}, {made} examples, {process_time():.0f} s\n")
+            sys.stdout.flush()
+            losses.clear()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m training", description=__doc__)
+    parser.add_argument("--steps", type=int, default=STEPS)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--widths", type=int, nargs=len(WIDTHS), default=WIDTHS, help="channels, in multiples of 8")
+    parser.add_argument("--output", type=Path, default=Path(adaptive.__file__).with_name("weights.npz"))
+    parser.add_argument(
+        "--checkpoints", type=Path, default=Path("dist/training"), help="a folder for each stage's result"
+    )
+    parser.add_argument("--stage", type=int, default=0, help="resume at this stage, counted from 0")
+    options = parser.parse_args()
+    cv2.setNumThreads(1)
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    ends = [0, *(round(share * options.steps) for share, _ in _STAGES)]
+    options.checkpoints.mkdir(parents=True, exist_ok=True)
+    results = [options.checkpoints / f"stage{stage}.npz" for stage in range(len(_STAGES))]
+    for stage in range(options.stage, len(_STAGES)):
+        span, mix = range(*ends[stage : stage + 2]), _STAGES[stage][1]
+        start = results[stage - 1] if stage else None
+        train(span, options.steps, mix, options.seed + stage, options.widths, start, results[stage])
+    # Each stage errs in its own way, and the mean of their weights does better than any of them.
+    later = [_read(path) for path in results[1:]]
+    _write(options.output, {name: np.mean([each[name] for each in later], 0) for name in later[0]})
+
+
+if __name__ == "__main__":
+    main()
