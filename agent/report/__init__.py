@@ -17,10 +17,5 @@ _NAMES = (
 REPORTERS: tuple[type[Reporter], ...] = tuple(pkgutil.resolve_name(f"{__name__}.{name}") for name in _NAMES)
 """Each camera gets one of each, besides the three that its worker also calls directly."""
 
-CAMERA_TOPICS = (
-    *HealthReporter.topics,
-    *(topic for each in REPORTERS for topic in each.topics),
-    *StatsReporter.topics,
-    *RequestedPictures.topics,
-    SETTING,
-)
+_ALL: tuple[type[Reporter], ...] = (HealthReporter, *REPORTERS, StatsReporter, RequestedPictures)
+CAMERA_TOPICS = (*(topic for each in _ALL for topic in each.topics), SETTING)

@@ -1,4 +1,4 @@
-"""What a background model promises, in two levels."""
+"""What a background model promises, in three levels."""
 
 from collections.abc import Mapping
 from typing import Protocol, TypeAlias, runtime_checkable
@@ -6,7 +6,7 @@ from typing import Protocol, TypeAlias, runtime_checkable
 from algorithms.arrays import Array, Image, Mask
 from algorithms.diagnostics import Diagnostics
 
-__all__ = ["DEFAULT_FPS", "BackgroundModel", "Diagnostics", "Segmenter", "State"]
+__all__ = ["DEFAULT_FPS", "BackgroundModel", "Diagnostics", "GuidedModel", "Segmenter", "State"]
 
 DEFAULT_FPS = 25.0
 """The rate assumed for frames that come without a time."""
@@ -38,3 +38,14 @@ class BackgroundModel(Segmenter, Protocol):
 
     def restore(self, state: Mapping[str, Array]) -> None:
         """Carry on from a `state()` of the same kind of model."""
+
+
+@runtime_checkable
+class GuidedModel(BackgroundModel, Protocol):
+    """A model that reports diagnostics for each frame, and can exclude a region from its update."""
+
+    @property
+    def diagnostics(self) -> Diagnostics: ...
+
+    def protect(self, region: Mask | None) -> None:
+        """Keep the non-zero pixels out of learning, until the next call."""

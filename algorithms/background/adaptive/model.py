@@ -73,6 +73,13 @@ class Adaptive(OnlineModel):
     def diagnostics(self) -> Diagnostics:
         return self._diagnostics
 
+    def protect(self, region: Mask | None) -> None:
+        """Keep the non-zero pixels out of learning, and foreground beyond `hold`, until the next call."""
+        self._require_frame()
+        if region is not None and region.shape != self._shape[:2]:
+            raise ModelError(f"a protected region must be {self._shape[:2]} like the frames, not {region.shape}")
+        self._protected = None if region is None else region != 0
+
     def _start(self, cube: Image) -> None:
         bands = cube.shape[2]
         thermal = tuple(range(bands)) if self._thermal is None else self._thermal
@@ -82,6 +89,7 @@ class Adaptive(OnlineModel):
         self._gate = DifferenceGate(self._scene)
         self._recovery, self._idleness = Recovery(), _Idleness()
         self._started = False
+        self._protected: Array | None = None
         self._filler: tuple[int, Floats] | None = None
 
     def _step(self, cube: Image, elapsed: float) -> Mask:
@@ -124,6 +132,8 @@ class Adaptive(OnlineModel):
             scene.realign(cube)
             self._recovery = Recovery()
         else:
+            if self._protected is not None:
+                scene.exclude(self._protected, elapsed, self._hold)
             scene.learn(cube, statistics, elapsed, self._hold)
         return mask
 

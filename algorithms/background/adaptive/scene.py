@@ -126,6 +126,17 @@ class LearnedScene:
         for strip in self.grid.out_of_view(self.shift) if self.shift != NO_SHIFT else ():
             excluded[strip], picture(cells.stale)[strip] = 255, 0
 
+    def exclude(self, region: Array, elapsed: float, hold: float) -> None:
+        """Keep the true pixels of (H, W) out of the next update, however long they have been foreground."""
+        cells, picture = self.cells, self.grid.picture
+        size = picture(cells.excluded).shape[::-1]
+        inside = cv2.resize(region.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0
+        picture(cells.excluded)[inside] = 255
+        picture(cells.stale)[inside] = 0
+        # Just short of the hold, so that it ends as soon as the region is released.
+        longest = max(0.99 * hold - self.progress.seconds_since_update - elapsed, 0)
+        picture(cells.covered)[inside] = np.minimum(picture(cells.covered)[inside], longest)
+
     def onset(self, statistics: FrameStatistics) -> Onset:
         return find_onset(self.cells, self._excluded_before, statistics.sensor_noise)
 

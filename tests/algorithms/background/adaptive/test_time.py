@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from algorithms.background import create
+from algorithms.background import GuidedModel, ModelError, create
 from algorithms.synthetic import Scene, Walker
 from algorithms.synthetic.disturbances import disturb
 from tests.algorithms.background.adaptive.watching import altered, counts
@@ -132,3 +132,15 @@ def test_an_idle_model_misses_no_frame_of_a_small_object(bands):
         if appears:
             frame[110:118, 60:68, bands] = 255
         assert model.apply(frame, t).any() == appears
+
+
+def test_a_protected_region_outlasts_the_hold():
+    scene, model = stays(20), create("adaptive", hold=3)
+    assert isinstance(model, GuidedModel)
+    counts(scene.frames(5), model=model)
+    model.protect(cv2.dilate(scene.render(5)[1], np.ones((5, 5))))
+    assert counts((item for item in scene.frames(12) if item[0] >= 5), since=11, model=model).recall > 0.85
+    model.protect(None)
+    assert counts((item for item in scene.frames(14) if item[0] >= 12), since=13, model=model).recall == 0
+    with pytest.raises(ModelError, match="protected region"):
+        model.protect(np.zeros((3, 3), np.uint8))
