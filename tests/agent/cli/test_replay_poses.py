@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 
+from agent.pipeline.pose_search import MIN_SIDE
 from agent.state.parts_model import save_detector
 from algorithms.parts import train
 from algorithms.synthetic import Scene, Walker
@@ -68,7 +69,7 @@ def test_a_model_adds_poses_to_events_and_video_and_changes_nothing_else(stillwa
     for event in posed:
         del event["best_pose"]
         for found in event["objects"]:
-            del found["pose"]
+            assert (found.pop("pose", None) is not None) == (max(found["box"][2:]) >= MIN_SIDE)
     assert posed == plain
     drawn, bare = (read_all(tmp_path / name)[-1].image.astype(int) for name in ("posed.mkv", "plain.mkv"))
     assert np.count_nonzero(abs(drawn - bare).max(axis=2) > 80) > 20
