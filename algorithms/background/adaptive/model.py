@@ -78,7 +78,7 @@ class Adaptive(OnlineModel):
         self._require_frame()
         if region is not None and region.shape != self._shape[:2]:
             raise ModelError(f"a protected region must be {self._shape[:2]} like the frames, not {region.shape}")
-        self._protected = None if region is None else region != 0
+        self._protected: Array | None = None if region is None else region != 0
 
     def _start(self, cube: Image) -> None:
         bands = cube.shape[2]
@@ -89,7 +89,7 @@ class Adaptive(OnlineModel):
         self._gate = DifferenceGate(self._scene)
         self._recovery, self._idleness = Recovery(), _Idleness()
         self._started = False
-        self._protected: Array | None = None
+        self._protected = None
         self._filler: tuple[int, Floats] | None = None
 
     def _step(self, cube: Image, elapsed: float) -> Mask:
