@@ -43,10 +43,11 @@ class StateDirectory:
 
     def follow(self, settings: Settings) -> None:
         """Take the settings that the cameras now work under, and purge whatever their privacy regions hide."""
-        wanted = fingerprints(settings), settings.detection.privacy
+        regions = fingerprints(settings)
+        wanted = regions, settings.detection.privacy
         if wanted != self._purged_for or self.writer.problem:  # A purge that failed is tried again.
             self._purged_for = wanted
-            self.outbox.set_privacy(fingerprints(settings))
+            self.outbox.set_privacy(regions)
             self.writer.submit("erase what privacy regions now hide", partial(purge_files, self.path, settings))
         self.last_run = self.last_run.after(settings)
         self.writer.submit(f"write {locations.FILE_NAME}", partial(self.last_run.write, self.path))
