@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 from time import process_time
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -20,19 +21,37 @@ from training.examples import Example, watch
 from training.textures import Textures
 from training.unet import WIDTHS, Muon, UNet, enlarge
 
-STEPS = 46_000
 _HARDER = Mix(
     grey=0.38, water=0.15, leaves_in_front=0.1, loiterer=0.3, slow_loiterer=0.14, wall_shadows=0.25, glossy_floor=0.15,
     false_masks=0.08,
 )  # fmt: skip
 _PLAINER = _HARDER._replace(silhouettes=0.14, weather=0.21, wall_shadows=0.2)
+_HAUNTED = _PLAINER._replace(loiterer=0.15, slow_loiterer=0.03, shimmer=0.18, phantoms=0.22)
+_WIDEST = _HAUNTED._replace(
+    loiterer=0.25, slow_loiterer=0.1, silhouettes=0.1, shimmer=0.12, phantoms=0.15, distant=0.12, stray_shadows=0.2,
+    own_lights=0.05, blinds=0.05,
+)  # fmt: skip
+
+
+class Stage(NamedTuple):
+    mix: Mix
+    steps: int
+    pace: tuple[float, float]
+    """The share of the full learning rate at its start and at its end."""
+    parents: tuple[int, ...]
+    """It starts from the mean of these stages' weights. Each errs in its own way, and a mean does better than any."""
+
+
 _STAGES = (
-    (13 / 46, Mix()),
-    (19 / 46, _HARDER),
-    (36 / 46, _PLAINER),
-    (1, _PLAINER._replace(loiterer=0.15, slow_loiterer=0.03, shimmer=0.18, phantoms=0.22)),
+    Stage(Mix(), 13_000, (1.02, 0.74), ()),
+    Stage(_HARDER, 6_000, (0.74, 0.61), (0,)),
+    Stage(_PLAINER, 17_000, (0.61, 0.24), (1,)),
+    Stage(_HAUNTED, 10_000, (0.24, 0.02), (2,)),
+    Stage(_WIDEST, 20_000, (0.4, 0.3), (1, 2, 3)),
+    Stage(_WIDEST, 20_000, (0.3, 0.18), (4,)),
+    Stage(_WIDEST, 20_000, (0.18, 0.02), (5,)),
 )
-"""The share of the steps at which each stage ends, and its clips. Each starts from the file that the last wrote."""
+_SHIPPED = (4, 5, 6)
 
 _BATCH, _NEW_PER_STEP, _FIRST_EXAMPLES, _MOST_EXAMPLES = 16, 2.8, 400, 24_000
 _STEPS_PER_ROUND, _STEPS_PER_REPORT = 50, 1000
@@ -40,9 +59,9 @@ _RATE, _BIAS_RATE = 0.008, 0.002
 _AVERAGE_RATE = 0.04  # The weights that are written are a running mean over the rounds.
 
 
-def _read(path: Path) -> Weights:
-    with np.load(path) as stored:
-        return {name: stored[name].astype(np.float32) for name in stored}
+def _mean(paths: list[Path]) -> Weights:
+    stored = [dict(np.load(path)) for path in paths]
+    return {name: np.mean([each[name] for each in stored], 0, np.float32) for name in stored[0]}
 
 
 def _write(path: Path, weights: Weights) -> None:
@@ -69,37 +88,36 @@ def _loss(logits: Tensor, active: Tensor, targets: Tensor) -> Tensor:
     return entropy[0] + 0.3 * entropy[1] + 0.3 * (1 - f_measure.mean())
 
 
-def train(span: range, steps: int, mix: Mix, seed: int, widths: list[int], start: Path | None, output: Path) -> None:
-    """One stage: the steps in `span`, of so many in all, from the weights in `start`."""
+def train(stage: Stage, seed: int, widths: list[int], parents: list[Path], output: Path) -> None:
     torch.manual_seed(seed)
     rng, network = np.random.default_rng(seed), UNet(widths)
-    if start:
-        network.load(_read(start))
-    textures = Textures(rng, min(20 + steps // 20, 600))
+    if parents:
+        network.load(_mean(parents))
+    textures = Textures(rng, min(20 + stage.steps // 10, 600))
     muon = Muon(kernel for name, kernel in network.kernels.items() if name != "logits")
     adam = torch.optim.Adam([*network.biases.values(), network.kernels["logits"]], fused=True)
     average = network.export()
     pool, made, losses = list[Example](), 0, list[float]()
-    for done, step in enumerate(span):
-        if done % _STEPS_PER_ROUND == 0:
+    for step, pace in enumerate(np.linspace(*stage.pace, stage.steps).tolist()):
+        if step % _STEPS_PER_ROUND == 0:
             weights = network.export()
-            share = max(_AVERAGE_RATE, min(10 * _STEPS_PER_ROUND / (step + 1), 1))
+            share = max(_AVERAGE_RATE, 0 if parents else min(10 * _STEPS_PER_ROUND / (step + 1), 1))
             average = {name: own + share * (weights[name] - own) for name, own in average.items()}
-            while made < _FIRST_EXAMPLES + _NEW_PER_STEP * done:
-                examples = list(watch(rng, textures, weights, mix))
+            while made < _FIRST_EXAMPLES + _NEW_PER_STEP * step:
+                examples = list(watch(rng, textures, weights, stage.mix))
                 pool, made = pool + examples, made + len(examples)
             # Old examples show the errors of a network that is gone.
             pool = pool[-min(_FIRST_EXAMPLES + made // 2, _MOST_EXAMPLES) :]
         features, active, targets = _batch(rng, pool)
         loss = _loss(network(features, active), active, targets)
         torch.autograd.backward(loss)
-        pace = min((done + 1) / 100, 1.02 - step / steps)
-        adam.param_groups[0]["lr"] = _BIAS_RATE * pace
-        muon.step(_RATE * pace)
+        warmed = min((step + 1) / 100, pace)
+        adam.param_groups[0]["lr"] = _BIAS_RATE * warmed
+        muon.step(_RATE * warmed)
         adam.step()
         adam.zero_grad()
         losses.append(loss.item())
-        if (step + 1) % _STEPS_PER_REPORT == 0 or step + 1 == span.stop:
+        if (step + 1) % _STEPS_PER_REPORT == 0 or step + 1 == stage.steps:
             _write(output, average)
             sys.stdout.write(f"step {step + 1}: loss {np.mean(losses):.4f}, {made} examples, {process_time():.0f} s\n")
             sys.stdout.flush()
@@ -108,7 +126,7 @@ def train(span: range, steps: int, mix: Mix, seed: int, widths: list[int], start
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m training", description=__doc__)
-    parser.add_argument("--steps", type=int, default=STEPS)
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the number of steps")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--widths", type=int, nargs=len(WIDTHS), default=WIDTHS, help="channels, in multiples of 8")
     parser.add_argument("--output", type=Path, default=Path(adaptive.__file__).with_name("weights.npz"))
@@ -120,16 +138,12 @@ def main() -> None:
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    ends = [0, *(round(share * options.steps) for share, _ in _STAGES)]
     options.checkpoints.mkdir(parents=True, exist_ok=True)
     results = [options.checkpoints / f"stage{stage}.npz" for stage in range(len(_STAGES))]
-    for stage in range(options.stage, len(_STAGES)):
-        span, mix = range(*ends[stage : stage + 2]), _STAGES[stage][1]
-        start = results[stage - 1] if stage else None
-        train(span, options.steps, mix, options.seed + stage, options.widths, start, results[stage])
-    # Each stage errs in its own way, and the mean of their weights does better than any of them.
-    later = [_read(path) for path in results[1:]]
-    _write(options.output, {name: np.mean([each[name] for each in later], 0) for name in later[0]})
+    for number, stage in list(enumerate(_STAGES))[options.stage :]:
+        scaled, parents = stage._replace(steps=round(options.scale * stage.steps)), [results[n] for n in stage.parents]
+        train(scaled, options.seed + number, options.widths, parents, results[number])
+    _write(options.output, _mean([results[number] for number in _SHIPPED]))
 
 
 if __name__ == "__main__":

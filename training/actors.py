@@ -40,6 +40,12 @@ def random_look(rng: Generator, textures: Textures, view: Viewpoint, size: float
     return Look(pose if alive else lambda _: pose(0), size, heading, alive)
 
 
+def shadow_of(look: Look) -> Look:
+    """The shadow alone."""
+    pose = cache(lambda index: (sprite := look.pose(index))._replace(layers=sprite.layers * floats([0, 0, 0, 0, 1])))
+    return look._replace(pose=pose)
+
+
 class Actor:
     """Passes through a random point of the picture, and may stand still for a while.
 

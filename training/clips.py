@@ -12,7 +12,7 @@ from algorithms.arrays import Floats, Image
 from algorithms.background.adaptive.registration import translate
 from algorithms.jit import finite_kernel
 from training import nuisances
-from training.actors import COVER, OPACITY, SHADOW, Actor, random_look
+from training.actors import COVER, OPACITY, SHADOW, Actor, random_look, shadow_of
 from training.bodies import Viewpoint
 from training.camera import Camera
 from training.textures import HEIGHT, WIDTH, Textures, colour, field, floats, log_uniform
@@ -42,6 +42,13 @@ class Mix(NamedTuple):
     """Shapes are put into the last mask where nothing is, so that a mask does not keep itself alive."""
     false_masks: float = 0.0
     """Every residual is taken for an object on purpose, to teach the way out of that."""
+    distant: float = 0.0
+    """Many actors of a few pixels."""
+    stray_shadows: float = 0.0
+    """Of things out of view. They pass, or lie there in the first frame and then go."""
+    own_lights: float = 0.0
+    """A dim place, in which each actor lights the ground beside it, as a torch or a car does."""
+    blinds: float = 0.0
 
 
 def happens(rng: Generator, share: float) -> bool:
@@ -82,6 +89,8 @@ class Clip:
         self._leaves: nuisances.Plane | None
         self._water, wet = nuisances.water(rng, ground) if has_water else (None, 0)
         self._leaves, leafy = nuisances.foliage(rng, textures, tempo) if has_leaves else (None, 0)
+        if happens(rng, mix.blinds):
+            self._leaves, leafy = nuisances.blinds(rng, tempo)
         self._leaves_in_front = happens(rng, mix.leaves_in_front)
         self._restless = floats(np.zeros((HEIGHT, WIDTH)) + wet + leafy)
         self._light = nuisances.lighting(rng, self.start, end, textured=not plain and not thermal)
@@ -106,6 +115,10 @@ class Clip:
             rng.uniform(0, 0.012) if hard else rng.uniform(0.02, 0.1),
             rng.uniform(0, 0.1) * (rng.random() < 0.2),
         )
+        if not thermal and not silhouettes and happens(rng, mix.own_lights):
+            self._shadow = floats([-colour(rng, log_uniform(rng, 0.4, 3), 0.5), np.zeros(3)])
+            self._ground *= f32(rng.uniform(0.25, 0.6))
+            view = view._replace(penumbra=rng.uniform(0.06, 0.2))
         self._actors = self._cast(
             textures, view, tempo, faint=rng.random() < (0.6 if plain else 0.08), varied=silhouettes
         )
@@ -134,6 +147,8 @@ class Clip:
         )
         if varied:
             size, shares = log_uniform(rng, 40, 200), (0.6, 0.05, 0.05, 0.05, 0.25)
+        elif happens(rng, self._mix.distant):
+            size = log_uniform(rng, 6, 20)
         crowd = rng.uniform(0.7, 4.5) * rng.choice([1, 1, 1, 1, 2.5]) * (self._end - self.start) / 22
         count = int(crowd * (60 / size) ** 0.6 * max(tempo, 1) ** 0.8 + 0.7) * (rng.random() < 0.94)
         road, looks = rng.uniform(0, 2 * np.pi), []
@@ -148,6 +163,13 @@ class Clip:
             )
             for index in range(min(count, 40))
         ]  # fmt: skip
+        for _ in range(rng.integers(1, 4) if happens(rng, self._mix.stray_shadows) else 0):
+            look = random_look(rng, textures, view, log_uniform(rng, 20, 120), rng.choice(_KINDS), rng.uniform(0, 7))
+            stray = Actor(
+                rng, shadow_of(look), self._ground, start=self.start + 0.5, end=self._end, tempo=max(tempo, 1),
+                resident=rng.random() < 0.6, contrast=1,
+            )  # fmt: skip
+            actors.append(stray)
         slow = happens(rng, self._mix.slow_loiterer)
         if slow or (not self.start and happens(rng, self._mix.loiterer)):
             look = random_look(rng, textures, view, log_uniform(rng, 50, 190), "person", rng.uniform(0, 2 * np.pi))
@@ -221,4 +243,4 @@ def _compose(
                 value = gain[c] * (value + mist[y, x] * (mist_colour[c] - value))
                 light[y, x, c] = min(value + veil[y, x] * (f32(240) - value), f32(280))
             labels[y, x, 0] = canvas[y, x, COVER] * (f32(1) - leaf * f32(in_front))
-            labels[y, x, 1] = f32(10) * (shade * shadow[0, 1] + canvas[y, x, OPACITY])
+            labels[y, x, 1] = f32(10) * (shade * abs(shadow[0, 1]) + canvas[y, x, OPACITY])

@@ -79,6 +79,24 @@ def foliage(rng: Generator, textures: Textures, tempo: float) -> tuple[Plane, Fl
     return at, floats(blur(cover, reach + 1) > 0.03)
 
 
+def blinds(rng: Generator, tempo: float) -> tuple[Plane, Floats]:
+    """Slats, or a pleated curtain, that hang from above and swing in a draught. The result is as for `foliage`."""
+    (left, top), (width, height) = rng.uniform(-20, (120, 60)), rng.uniform(30, 110, 2)
+    inside = (np.abs(X - left - width / 2) < width / 2) & (np.abs(Y - top - height / 2) < height / 2)
+    pleats = np.sin((X if rng.random() < 0.6 else Y + rng.normal(0, 0.2) * X) * log_uniform(rng, 0.35, 1.6))
+    cover = blur(floats(inside & (pleats > rng.uniform(-1.3, 0.3))), 0.6)
+    paint = (cover * (1 + rng.uniform(0.05, 0.4) * pleats))[..., None] * colour(rng, rng.uniform(40, 220), 0.6)
+    layer, lever = floats(np.dstack([paint, cover])), floats(np.clip((Y - top) / height, 0, 1.2))
+    reach, rise, rate = log_uniform(rng, 1, 12), rng.uniform(0, 0.5), np.clip(tempo, 0.4, 2.5) * rng.uniform(0.2, 1)
+    swing, gust = churn(rng, log_uniform(rng, 30, 300), 300, rate), wave(rng, 0.15)
+
+    def at(t: float) -> Floats:
+        push = lever * swing(t) * f32(reach * np.exp(0.7 * gust(t)))
+        return floats(cv2.remap(layer, X + push, Y + f32(rise) * push, cv2.INTER_LINEAR))
+
+    return at, floats(blur(floats(inside), reach + 1) > 0.03)
+
+
 def lighting(rng: Generator, start: float, end: float, *, textured: bool) -> Callable[[float], tuple[Floats, Floats]]:
     """For each time, the log of the light's gain, and where that is passing and should not be learned."""
     lasting: list[Plane] = []
