@@ -49,8 +49,10 @@ class StateDirectory:
             self._purged_for = wanted
             self.outbox.set_privacy(regions)
             self.writer.submit("erase what privacy regions now hide", partial(purge_files, self.path, settings))
-        self.last_run = self.last_run.after(settings)
-        self.writer.submit(f"write {locations.FILE_NAME}", partial(self.last_run.write, self.path))
+        this_run = self.last_run.after(settings)
+        if this_run != self.last_run or self.writer.problem:  # So is a write that failed.
+            self.last_run = this_run
+            self.writer.submit(f"write {locations.FILE_NAME}", partial(this_run.write, self.path))
 
     def close(self) -> None:
         self.writer.flush()
