@@ -30,12 +30,10 @@ class Supervisor:
         running = {name: worker for name, worker in self._workers.items() if not worker.has_ended}
         for worker in self._workers.values():
             # When all have ended well, so does the daemon, and that is no problem.
-            if (
-                (running or worker.failure)
-                and not worker.stopping.is_set()
-                and (found := worker.problems()) is not None
-            ):
-                worker.health.update(found | ({"storage": storage} if (storage := self._state.problem) else {}))
+            ends_with_daemon = not running and not worker.failure
+            is_told_to_stop = worker.stopping.is_set()
+            if not (ends_with_daemon or is_told_to_stop):
+                self._report_problems(worker)
         if not running:
             return False
         if not self._publisher.is_alive:
@@ -50,3 +48,8 @@ class Supervisor:
         if not is_stuck:
             self._notifier.alive()
         return True
+
+    def _report_problems(self, worker: Worker) -> None:
+        if (found := worker.problems()) is not None:
+            storage = self._state.problem
+            worker.health.update(found | ({"storage": storage} if storage else {}))
