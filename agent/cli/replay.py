@@ -29,6 +29,9 @@ def replay(
         str | None, typer.Option(metavar="MODEL", help="A file from `parts train`, to find each object's pose.")
     ] = None,
     poses: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every pose as JSON Lines.")] = None,
+    tracks: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write every object's box as MOTChallenge text.")
+    ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier replay's output files.")] = False,
 ) -> None:
     """Print a recording's events as JSON Lines, with no broker."""
@@ -36,6 +39,7 @@ def replay(
     from agent.config import detection_for, load_settings
     from agent.offline.outputs.image_files import MaskFolder
     from agent.offline.outputs.pose_file import PoseFile
+    from agent.offline.outputs.track_file import TrackFile
     from agent.offline.playback import OnEvent, play
     from agent.pipeline import Pipeline, Sink
     from agent.sources import Source
@@ -46,7 +50,7 @@ def replay(
     parts = settings.parts_model if parts is None else parts
     if poses is not None and not parts:
         raise UserError("--poses needs a parts model; add --parts MODEL, or set parts_model in the settings")
-    _check_apart(masks, video, poses)
+    _check_apart(masks, video, poses, tracks)
     parts_file = Path(parts).expanduser() if parts else None
     search = None
     if parts_file is not None:
@@ -74,8 +78,11 @@ def replay(
             from agent.offline.outputs.video_file import AnnotatedVideo  # Loads FFmpeg.
 
             sinks.append(AnnotatedVideo(video, frames, overwrite=overwrite))
+        inputs = [*frames.files, *filter(None, [config, parts_file])]
         if poses is not None:
-            sinks.append(PoseFile(poses, [*frames.files, *filter(None, [config, parts_file])], overwrite=overwrite))
+            sinks.append(PoseFile(poses, inputs, overwrite=overwrite))
+        if tracks is not None:
+            sinks.append(TrackFile(tracks, inputs, overwrite=overwrite))
         for sink in sinks:
             stack.enter_context(closing(sink))
         # On one terminal, the bar and the events would write over each other.
@@ -83,8 +90,10 @@ def replay(
             play(frames, {pipeline: sinks}, advance)
 
 
-def _check_apart(masks: Path | None, video: Path | None, poses: Path | None) -> None:
+def _check_apart(masks: Path | None, video: Path | None, poses: Path | None, tracks: Path | None) -> None:
     if masks and video and video.resolve().is_relative_to(masks.resolve()):
         raise UserError(f"{masks} is for masks alone; give --video a name outside it")
     if poses and any(poses.resolve().is_relative_to(other.resolve()) for other in (masks, video) if other):
         raise UserError(f"{poses} is taken by --masks or --video; give --poses a place of its own")
+    if tracks and any(tracks.resolve().is_relative_to(other.resolve()) for other in (masks, video, poses) if other):
+        raise UserError(f"{tracks} is taken by --masks, --video or --poses; give --tracks a place of its own")
