@@ -1,16 +1,14 @@
 """`stillwatch evaluate`"""
 
 import math
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from agent.cli.options import MODEL_HELP
 from agent.errors import UserError
-
-if TYPE_CHECKING:
-    from agent.config import DetectionSettings
 
 
 def evaluate(
@@ -18,7 +16,7 @@ def evaluate(
         list[Path],
         typer.Argument(
             metavar="DATASET",
-            help="A labelled sequence, or a folder above some. With --truth or --labels, one recording.",
+            help="A labelled sequence, or a folder above some. With --truth, --labels or --tracks, one recording.",
         ),
     ],
     model: Annotated[
@@ -44,8 +42,12 @@ def evaluate(
         Path | None, typer.Option(metavar="FILE", help="Score events against this CSV of start and end times.")
     ] = None,
     tolerance: Annotated[
-        float, typer.Option(metavar="S", help="With --labels, the seconds by which an event may miss a label.")
-    ] = 1.0,
+        float | None,
+        typer.Option(metavar="S", help="With --labels, the seconds by which an event may miss a label. Left out, 1."),
+    ] = None,
+    tracks: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Score tracks against this MOTChallenge gt.txt.")
+    ] = None,
     fps: Annotated[
         list[str] | None,
         typer.Option(
@@ -68,7 +70,7 @@ def evaluate(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")] = False,
 ) -> None:
-    """Score models against labelled masks or intervals."""
+    """Score models against labelled masks, intervals or tracks."""
     from agent.cli.progress import frame_progress
     from agent.config import load_settings
     from agent.offline.evaluation.choices import parse_bands, parse_rates, with_rates
@@ -83,12 +85,12 @@ def evaluate(
     settings = load_settings(config).detection
     models = expand_sweep(model or ([] if masks and not sweep else [settings.model]), sweep or [], settings)
     rates = parse_rates(fps or [])
-    if len(datasets) > 1 and (labels or truth):
-        option = "--labels" if labels else "--truth"
+    option = "--tracks" if tracks else "--labels" if labels else "--truth" if truth else None
+    if len(datasets) > 1 and option:
         raise UserError(f"{option} describes one recording, not {len(datasets)}; evaluate each by itself")
     if jobs and scheduler:
         raise UserError("--jobs counts local processes, and --scheduler uses none; leave one of them out")
-    if labels is not None:
+    if labels or tracks:
         for_masks = {
             "--masks": masks,
             "--truth": truth,
@@ -99,11 +101,20 @@ def evaluate(
             "--scheduler": scheduler,
             "--report": report,
         }
-        if given := [option for option, value in for_masks.items() if value is not None]:
-            raise UserError(f"{given[0]} is for scoring masks, and --labels scores events; leave one of them out")
+        _refuse(for_masks, "masks", "--tracks scores tracks" if tracks else "--labels scores events")
+    if tracks is not None:
+        from agent.cli.evaluate_recording import evaluate_tracks
+
+        _refuse({"--labels": labels, "--tolerance": tolerance}, "events", "--tracks scores tracks")
+        evaluate_tracks(datasets[0], tracks, models, settings, rates.get(""), as_json=as_json)
+        return
+    if labels is not None:
+        from agent.cli.evaluate_recording import evaluate_events
+
+        tolerance = 1.0 if tolerance is None else tolerance
         if not 0 <= tolerance < math.inf:
             raise UserError(f"--tolerance must be 0 or more seconds, not {tolerance:g}")
-        _score_events(datasets[0], labels, models, settings, rates.get(""), tolerance, as_json=as_json)
+        evaluate_events(datasets[0], labels, models, settings, rates.get(""), tolerance, as_json=as_json)
         return
 
     sequences = with_rates(find_sequences(datasets, truth=truth, first_number=first_number), rates)
@@ -127,33 +138,6 @@ def evaluate(
             print_table(scores)
 
 
-def _score_events(
-    recording: Path,
-    labels: Path,
-    models: list[str],
-    settings: "DetectionSettings",
-    fps: float | None,
-    tolerance: float,
-    *,
-    as_json: bool,
-) -> None:
-    from agent.cli.progress import frame_progress
-    from agent.offline.batch.methods import is_batch_method
-    from agent.offline.evaluation.events import events_to_json, print_event_table, score_events
-    from agent.offline.evaluation.intervals import read_intervals
-    from agent.pipeline import Pipeline
-    from agent.sources import open_source
-
-    if batch := next(filter(is_batch_method, models), None):
-        raise UserError(f"{batch} is a batch method, which gives masks but no events; score it without --labels")
-    intervals = read_intervals(labels)
-    pipelines = {model: Pipeline(settings.model_copy(update={"model": model})) for model in models}
-    with (
-        open_source(str(recording), fps=fps, working_size=pipelines[models[0]].working_size) as source,
-        frame_progress("Scoring", source.length) as advance,
-    ):
-        scores = score_events(source, pipelines, intervals, tolerance, advance)
-    if as_json:
-        typer.echo(events_to_json(scores, tolerance=tolerance))
-    else:
-        print_event_table(scores)
+def _refuse(options: Mapping[str, object], purpose: str, instead: str) -> None:
+    if given := [option for option, value in options.items() if value is not None]:
+        raise UserError(f"{given[0]} is for scoring {purpose}, and {instead}; leave one of them out")

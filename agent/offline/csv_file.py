@@ -9,6 +9,8 @@ from pathlib import Path
 from agent.errors import UserError
 
 SEPARATORS = ",;\t| "
+THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
+"""A number whose one mark may be for thousands or for decimals."""
 
 Row = tuple[int, list[str]]
 """The number of the line where it starts, and its cells."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agent.errors import UserError
-from agent.offline.csv_file import SEPARATORS, Row, read_rows, read_text, ungrouped
+from agent.offline.csv_file import SEPARATORS, THOUSANDS, Row, read_rows, read_text, ungrouped
 from algorithms.metrics import Interval
 
 MAX_BYTES = 4_000_000
@@ -19,7 +19,6 @@ _TIME = re.compile(
 )
 _CLOCK_FORMAT = re.compile(r"(h+:)?m+:s+")
 _NOT_A_COMMENT = re.compile(r"#(n/a|[a-z/0]+[!?]|#+|[0-9]+)")  # A spreadsheet's errors, and numbered rows.
-_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
 _FORMS = "write seconds such as 83.5, or 1:23.5, or 0:01:23.5"
 
 
@@ -87,14 +86,14 @@ def _doubtful_marks(rows: list[Row], columns: tuple[int, int]) -> str:
     """What may mark thousands: the comma, and also the point if some time has a decimal comma."""
     times = (ungrouped(cells[column]) for _, cells in rows for column in columns if column < len(cells))
     return (
-        ",." if any("," in time and _TIME.fullmatch(time) and not _THOUSANDS.fullmatch(time) for time in times) else ","
+        ",." if any("," in time and _TIME.fullmatch(time) and not THOUSANDS.fullmatch(time) for time in times) else ","
     )
 
 
 def _seconds(cell: str, doubtful: str, what: str) -> float:
     if not (match := _TIME.fullmatch(cell)):
         raise UserError(f"{what} {f'{cell[:40]!r} is not a time' if cell else 'is missing'}; {_FORMS}")
-    if (grouped := _THOUSANDS.fullmatch(cell)) and grouped[1] in doubtful:
+    if (grouped := THOUSANDS.fullmatch(cell)) and grouped[1] in doubtful:
         whole, decimal = cell.replace(grouped[1], ""), cell.replace(",", ".")
         raise UserError(f"{what} {cell!r} could be {whole} or {decimal}0; write that one")
     hours, minutes, seconds = int(match[1] or 0), int(match[2] or 0), float(match[3].replace(",", "."))
