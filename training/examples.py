@@ -11,8 +11,8 @@ from algorithms.arrays import Array
 from algorithms.background.adaptive.grid import TILE
 from algorithms.background.adaptive.network import Weights
 from algorithms.background.adaptive.registration import translate
-from algorithms.background.adaptive.scene import NO_SHIFT, UPDATE_SECONDS, WARM_UP, LearnedScene
-from algorithms.background.adaptive.update import MEMORY
+from algorithms.background.adaptive.scene import NO_SHIFT, WARM_UP, LearnedScene
+from algorithms.background.adaptive.update import MEMORY, UPDATE_SECONDS
 from training.clips import Clip, Mix, Shot, happens
 from training.textures import HEIGHT, WIDTH, Textures, blur, field, floats
 

@@ -3,6 +3,7 @@
 numba's vectoriser cannot keep a block of sums in registers, and without that a convolution runs at half the speed.
 """
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -30,37 +31,42 @@ def _emit(vectors: int, context: Any, builder: Any, signature: Any, arguments: A
             pointer = builder.gep(pointer, [_INDEX(index) if isinstance(index, int) else index])
         return pointer
 
-    def load_vector(pointer: ir.Value) -> ir.Value:
-        return builder.load(builder.bitcast(pointer, _VECTOR.as_pointer()), align=4)
+    def load_vector(pointer: ir.Value, lanes: int = LANES) -> ir.Value:
+        return builder.load(builder.bitcast(pointer, ir.VectorType(ir.FloatType(), lanes).as_pointer()), align=4)
 
-    def broadcast(scalar: ir.Value) -> ir.Value:
-        vector = builder.insert_element(_VECTOR(ir.Undefined), scalar, ir.IntType(32)(0))
-        return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(None))
+    def shuffled(vector: ir.Value, lanes: Sequence[int]) -> ir.Value:
+        return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(lanes))(list(lanes)))
 
-    # Up to 12 sums at a time hide the latency of a multiply-add, and fit the registers of both AVX2 and NEON.
-    group = LANES // 2
+    def broadcast(scalar: ir.Value, lanes: int = LANES) -> ir.Value:
+        return shuffled(builder.insert_element(_VECTOR(ir.Undefined), scalar, ir.IntType(32)(0)), [0] * lanes)
+
+    # Two vectors make one register of AVX-512, and LLVM splits them again for other processors.
+    width = vectors * LANES
+    pieces = [(start, min(2 * LANES, width - start)) for start in range(0, width, 2 * LANES)]
+    # Eight or more sums at a time hide the latency of a multiply-add. Beyond 12, AVX2 and NEON run out of registers.
+    group = LANES if vectors == 1 or "+avx512f" in context.codegen().magic_tuple()[2] else LANES // 2
     for lanes in (range(start, start + group) for start in range(0, LANES, group)):
         inputs = [at(values, builder.load(at(sources, first, lane))) for lane in lanes]
-        biases = [load_vector(at(weights, first_weight, v * LANES)) for v in range(vectors)]
+        biases = [load_vector(at(weights, first_weight, start), count) for start, count in pieces]
         sums = [[cgutils.alloca_once_value(builder, bias) for bias in biases] for _ in lanes]
         with cgutils.for_range(builder, taps) as loop:
             tap = builder.load(at(offsets, first_tap, loop.index))
-            row = at(weights, first_weight, vectors * LANES, builder.mul(loop.index, _INDEX(vectors * LANES)))
-            factors = [load_vector(at(row, v * LANES)) for v in range(vectors)]
+            row = at(weights, first_weight, width, builder.mul(loop.index, _INDEX(width)))
+            factors = [load_vector(at(row, start), count) for start, count in pieces]
             for source, totals in zip(inputs, sums, strict=True):
-                value = broadcast(builder.load(at(source, tap)))
+                value = builder.load(at(source, tap))
                 for factor, total in zip(factors, totals, strict=True):
-                    product = builder.fmul(value, factor, flags=_FAST)
+                    product = builder.fmul(broadcast(value, factor.type.count), factor, flags=_FAST)
                     builder.store(builder.fadd(product, builder.load(total), flags=("contract",)), total)
             body = builder.block
         _forbid_unrolling(body.terminator)
         outputs = [at(values, builder.load(at(offsets, first_output, v))) for v in range(vectors)]
-        starts = [builder.load(at(targets, first, lane)) for lane in lanes]
-        results = [
-            (at(output, start), total)
-            for start, totals in zip(starts, sums, strict=True)
-            for output, total in zip(outputs, totals, strict=True)
-        ]
+        results = []
+        for lane, totals in zip(lanes, sums, strict=True):
+            start = builder.load(at(targets, first, lane))
+            for v, output in enumerate(outputs):
+                half = shuffled(builder.load(totals[v // 2]), range(v % 2 * LANES, (v % 2 + 1) * LANES))
+                results.append((at(output, start), cgutils.alloca_once_value(builder, half)))
         with builder.if_then(builder.icmp_signed("!=", skip, _INDEX(0))):
             for target, total in results:
                 builder.store(builder.fadd(builder.load(total), load_vector(at(target, skip))), total)

@@ -107,7 +107,7 @@ class Network:
             taps = (y - (size - 1) // 2) * source_row + (x - (size - 1) // 2) * source_column + channel * source_channel
             y, x, block = np.indices((spread, spread, target.shape[2] // LANES)).reshape(3, -1)
             blocks = y * target_row + x * target_column + block * LANES
-            vectors = next(count for count in (3, 2, 1) if len(blocks) % count == 0)
+            vectors = next(count for count in (2, 3, 1) if len(blocks) % count == 0)
             coarse = 2**layer.level >= TILE
             steps.append((
                 ((1 + coarse) * TILE >> layer.level) // spread, coarse,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from algorithms.background.adaptive.statistics import FrameStatistics, Onset
+from algorithms.background.adaptive.update import UPDATE_SECONDS
 
 TIMEOUT_SECONDS = 2.0
 """The longest that anything may keep the model from its work."""
@@ -50,7 +51,8 @@ class Recovery:
         self.unsettled += elapsed * (self.unsettled > 0)
         step, elapsed = elapsed, min(elapsed, 2 * _CONFIRM_SECONDS)
         blank, steady, starting = frame.contrast < _BLANK, frame.unchanged > _MOST, updates < _FIRST_UPDATES
-        unusual = onset.share - 3 * self.usual_onset
+        # The longer the step between frames, the more can arrive in it.
+        unusual = (onset.share - 3 * self.usual_onset) / max(step / UPDATE_SECONDS, 1)
         if starting:
             # One object can multiply the contrast of a plain scene, but leaves most of it as it was.
             wrong = (frame.contrast > 1 / _FAINT and not steady) or frame.contradicted > _MOST

@@ -16,12 +16,9 @@ from algorithms.background.adaptive.light import Light
 from algorithms.background.adaptive.network import Weights
 from algorithms.background.adaptive.registration import Registration, translate
 from algorithms.background.adaptive.statistics import FrameStatistics, Onset, find_onset, measure
-from algorithms.background.adaptive.update import EXCLUDED, MEMORY, is_still, update_cells
+from algorithms.background.adaptive.update import EXCLUDED, MEMORY, UPDATE_SECONDS, is_still, update_cells
 
 NO_SHIFT = (0, 0)
-UPDATE_SECONDS = 0.15
-"""The scene is updated no more often than this. Its memory is counted in updates, so it suits any frame rate."""
-
 WARM_UP = MEMORY // 2
 """The first so many frames are all updates."""
 

@@ -10,6 +10,9 @@ from algorithms.background.adaptive.grid import DARK, TINY, Cells, Flags
 from algorithms.background.adaptive.statistics import outlier_limit
 from algorithms.jit import finite_kernel, inline
 
+UPDATE_SECONDS = 0.15
+"""The scene is updated no more often than this. Its memory is counted in updates, so it suits any frame rate."""
+
 MEMORY = 40
 """The scene and its noise are means over about this many updates."""
 
