@@ -163,7 +163,7 @@ class Clip:
             )
             for index in range(min(count, 40))
         ]  # fmt: skip
-        for _ in range(rng.integers(1, 4) if happens(rng, self._mix.stray_shadows) else 0):
+        for _ in range(rng.integers(1, 4) if not faint and happens(rng, self._mix.stray_shadows) else 0):
             look = random_look(rng, textures, view, log_uniform(rng, 20, 120), rng.choice(_KINDS), rng.uniform(0, 7))
             stray = Actor(
                 rng, shadow_of(look), self._ground, start=self.start + 0.5, end=self._end, tempo=max(tempo, 1),
