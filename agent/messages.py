@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from datetime import datetime, timezone
-from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias, get_args
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 
 if TYPE_CHECKING:
     import algorithms.parts.pose
 
-EventType: TypeAlias = Literal["start", "update", "end", "tamper"]
-AlarmType: TypeAlias = Literal["start", "end", "tamper"]
-Direction: TypeAlias = Literal["left", "right"]
+# Not `type` statements, which `get_args` does not see through and which would be named in the published schema.
+EventType = Literal["start", "update", "end", "tamper"]
+AlarmType = Literal["start", "end", "tamper"]
+Direction = Literal["left", "right"]
 
 ALARM_TYPES = get_args(AlarmType)
 
@@ -20,7 +21,7 @@ Seconds = Annotated[float, PlainSerializer(lambda seconds: round(seconds, 3), re
 
 
 def format_time(time: datetime) -> str:
-    return time.astimezone(timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return time.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 WallTime = Annotated[datetime, PlainSerializer(format_time, return_type=str)]
@@ -44,7 +45,7 @@ class Pose(Record):
     bones: tuple[tuple[int, int], ...] = Field(description="The parts to join in a drawing, by their place in `parts`.")
 
     @staticmethod
-    def of(found: "algorithms.parts.pose.Pose", parts: Sequence[str], bones: Sequence[tuple[int, int]]) -> "Pose":
+    def of(found: algorithms.parts.pose.Pose, parts: Sequence[str], bones: Sequence[tuple[int, int]]) -> Pose:
         """A detector's result, with that detector's names and bones."""
         places = {
             name: None if math.isnan(x) else (round(x, 1), round(y, 1), round(confidence, 3))

@@ -46,11 +46,11 @@ class Topic:
     def retained(self) -> bool:
         return self.delivery is Delivery.STATE
 
-    def of(self, camera: str, name: str = "") -> "Topic":
+    def of(self, camera: str, name: str = "") -> Topic:
         levels = f"{camera}/{self.name.format(name=name)}"
         return Topic(levels, self.delivery, camera=camera if self.shows_scene else None)
 
-    def under(self, root: str) -> "Topic":
+    def under(self, root: str) -> Topic:
         if self.is_absolute:
             return self
         return Topic(f"{root}/{self.name}", self.delivery, camera=self.camera, is_absolute=True)

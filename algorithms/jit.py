@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -17,24 +17,22 @@ from numba.core import event, serialize
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 # Every fast-math licence but "nnan" and "ninf", which would compile the checks for NaN away.
 _KEEP_NAN = {"nsz", "arcp", "contract", "afn", "reassoc"}
 _LAPACK_SEEKER = "numba.np.arraymath"
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use, release the GIL, and cache on disk where some cache directory is writable."""
     return _compile(function, fastmath=_KEEP_NAN)
 
 
-def finite_kernel(function: Function) -> Function:
+def finite_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A `kernel` that never meets NaN or infinity, so that `min` and `max` are one instruction each."""
     return _compile(function, fastmath=True)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a helper into the kernels that call it, so that their loops still vectorise."""
     return cast(Function, numba.njit(forceinline=True, fastmath=_KEEP_NAN, error_model="numpy")(function))
 
@@ -61,7 +59,7 @@ def loading_time() -> Iterator[Callable[[], float]]:
         yield lambda: timer.duration if timer.done else 0.0
 
 
-def _compile(function: Function, **options: object) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, **options: object) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # No cache directory is writable.
         compiled._cache = _KernelCache(function)  # What `cache=True` does, with another class.

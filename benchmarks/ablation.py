@@ -22,8 +22,8 @@ from algorithms.synthetic import Scene, Walker
 from benchmarks.footage import Clip, clips_from_command_line
 from benchmarks.tables import print_table
 
-Frames = Iterable[tuple[float, Image, Mask | None]]
-Patch = Callable[[], AbstractContextManager[object]]
+type Frames = Iterable[tuple[float, Image, Mask | None]]
+type Patch = Callable[[], AbstractContextManager[object]]
 
 _STATE_SECONDS, _STATE_ORDER, _FIRST_RETURN = 11, (0, 1, 2, 0, 2, 1), 3
 SHORT_HOLD = 4.0

@@ -53,10 +53,10 @@ class Data(NamedTuple):
     def curves(self, representation: str = "ajp", frames: int = FRAMES) -> Array:
         return describe(np.stack([resample(each, frames) for each in self.joints]), self.bones, representation)
 
-    def pick(self, chosen: Array) -> "Data":
+    def pick(self, chosen: Array) -> Data:
         return Data([self.joints[index] for index in chosen], self.bones, self.actions[chosen], self.subjects[chosen])
 
-    def changed(self, change: Callable[[Array], Array]) -> "Data":
+    def changed(self, change: Callable[[Array], Array]) -> Data:
         return self._replace(joints=list(map(change, self.joints)))
 
 

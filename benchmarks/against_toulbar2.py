@@ -25,7 +25,7 @@ _FACE_SHAPE, _FACE_SEEDS = (5, 75), range(100, 200)
 _FRESH_SHAPES, _FRESH_SEEDS = ((5, 75), (7, 30), (9, 15), (11, 10), (13, 6)), range(100, 103)
 _FRESH_CUTS = (5, 7, 9, 11)
 
-_Run = Callable[[], tuple[float, Solution]]
+type _Run = Callable[[], tuple[float, Solution]]
 """Solves a model, and gives the time that counts."""
 
 

@@ -45,7 +45,7 @@ class Usage:
     descriptors: int
 
     @classmethod
-    def of(cls, pid: int) -> "Usage":
+    def of(cls, pid: int) -> Usage:
         folder = Path(f"/proc/{pid}")
         stat = (folder / "stat").read_text().rpartition(")")[2].split()
         ticks, resident = int(stat[11]) + int(stat[12]), int(stat[21]) * os.sysconf("SC_PAGE_SIZE")
@@ -81,7 +81,7 @@ class Listener:
         if kind == "stats":
             self.stats[payload["camera"]] = payload
             return
-        self.latencies.append(now - datetime.fromisoformat(payload["time"].replace("Z", "+00:00")).timestamp())
+        self.latencies.append(now - datetime.fromisoformat(payload["time"]).timestamp())
         if kind == "event":
             self.events[payload["id"]].add(payload["event_type"])
 

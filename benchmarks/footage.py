@@ -9,7 +9,7 @@ from agent.offline.evaluation.datasets import find_sequences
 from agent.offline.evaluation.sequence import LabelledSequence
 from algorithms.arrays import Image, Mask
 
-Clip = list[tuple[float, Image, Mask | None]]
+type Clip = list[tuple[float, Image, Mask | None]]
 
 
 def clips_from_command_line(description: str | None) -> Iterator[tuple[str, Clip]]:

@@ -50,7 +50,7 @@ def motion_events(video: Video, gap: float) -> tuple[list[float], float]:
     for _ in range(_RETRIES):
         try:
             return _play(video, gap)
-        except UserError as failure:  # noqa: PERF203
+        except UserError as failure:
             print(f"{failure}; trying again", file=sys.stderr)
     return _play(video, gap)
 

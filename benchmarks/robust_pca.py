@@ -6,7 +6,6 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 from time import process_time
-from typing import TypeVar
 
 import numpy as np
 
@@ -19,8 +18,7 @@ from algorithms.metrics.masks import Confusion
 from benchmarks.tables import print_table
 from tests.algorithms.lowrank import robust_transcription
 
-Result = TypeVar("Result")
-Clips = dict[str, tuple[Array, Array]]
+type Clips = dict[str, tuple[Array, Array]]
 
 _METHODS = ("scm-rpca", "3wd", "rmamr", "stable-pcp", "pcp", "godec")
 _TEXTBOOK: dict[str, Callable[[Array], robust_transcription.Parts]] = {
@@ -68,7 +66,7 @@ def compare_speeds(clips: Clips) -> None:
     print_table("CPU time beside the double-precision transcription, saliency included", header, rows)
 
 
-def _timed(work: Callable[[], Result]) -> tuple[Result, float]:
+def _timed[Result](work: Callable[[], Result]) -> tuple[Result, float]:
     started = process_time()
     return work(), process_time() - started
 

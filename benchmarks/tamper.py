@@ -48,7 +48,7 @@ def main() -> None:
                 first = next(frames)
                 views[spec] = first[1]
                 rows.append([spec, *map(str, _watch(itertools.chain([first], frames)))])
-        except UserError as mistake:  # noqa: PERF203
+        except UserError as mistake:
             parser.exit(2, f"{mistake}\n")
     print_table("As recorded", ["Source", "Tamper", "Suspicious frames"], rows)
     rows = []

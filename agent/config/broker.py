@@ -23,13 +23,13 @@ class BrokerAddress:
     password: str | None = field(default=None, repr=False)
 
     @classmethod
-    def parse(cls, url: str) -> "BrokerAddress":
+    def parse(cls, url: str) -> BrokerAddress:
         """Raises a ValueError that quotes no part of the URL."""
         try:
             parts = urlsplit(url.strip())
             port = DEFAULT_PORTS[parts.scheme] if parts.port is None else parts.port
             host = (parts.hostname or "").encode("idna").decode()
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise ValueError(_EXPECTED) from None
         has_tail = parts.path.strip("/") or parts.query or parts.fragment
         if parts.scheme not in DEFAULT_PORTS or not host or not port or has_tail:

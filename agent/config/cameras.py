@@ -81,7 +81,7 @@ class CameraSettings(SourceSettings, DetectionSettings):
         """Whether another view would uncover what is private, misalign the stack, or differ from `background`."""
         return bool(self.privacy or self.stack or self.background)
 
-    def with_view(self, default: View | None = None) -> "CameraSettings":
+    def with_view(self, default: View | None = None) -> CameraSettings:
         """With `default` for each Pi or Jetson source that leaves out `view`.
 
         Without one it is the full view, unless the settings are tied to a view, which may be the cropped one.

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -10,9 +10,6 @@ from agent.config.model_spec import is_users_model, parse_model
 from agent.config.shapes import Lines, Polygons
 from agent.config.table import Table
 from agent.errors import UserError
-
-if TYPE_CHECKING:
-    from typing_extensions import Self
 
 MODEL_SETTINGS = {"sensitivity": 1.0, "hold": 1e6}
 """The settings that a model's description may also give, with their largest values."""
@@ -50,13 +47,13 @@ class DetectionSettings(Table):
             raise ValueError(f"should be less than or equal to 1 (for {value:g}%, write {value / 100:g})")
         return value
 
-    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> "Self":
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         copy = super().model_copy(update=update, deep=deep)
         copy._fold_model_parameters()
         return copy
 
     @model_validator(mode="after")
-    def _complete(self) -> "Self":
+    def _complete(self) -> Self:
         self._fold_model_parameters()
         return self
 

@@ -2,10 +2,10 @@
 
 import difflib
 import re
-import sys
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -17,11 +17,6 @@ from agent.config.settings import Settings
 from agent.config.table import Table
 from agent.errors import UserError
 
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
-
 MAX_FILE_BYTES = 1_000_000
 MAX_KEY_PARTS = 32
 
@@ -29,7 +24,6 @@ _MAX_PROBLEMS = 10
 _MAX_SHOWN_KEY = 80
 # The TOML reader's time and memory grow with the square of a dotted key's parts.
 _DEEP_KEY = re.compile(rf"""(?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){{{MAX_KEY_PARTS}}}""")
-_TableT = TypeVar("_TableT", bound=Table)
 
 
 def load_settings(path: Path | None) -> Settings:
@@ -118,7 +112,7 @@ def _keep_privacy(settings: Settings, advice: str) -> None:
             raise UserError(f"the privacy regions of camera '{name}' would not apply to this SOURCE; {advice}")
 
 
-def _validate(table: type[_TableT], tables: dict[str, Any], origin: str) -> _TableT:
+def _validate[T: Table](table: type[T], tables: dict[str, Any], origin: str) -> T:
     try:
         return table.model_validate(tables)
     except ValidationError as error:

@@ -29,5 +29,5 @@ def _parse_parameter(assignment: str, spec: str) -> tuple[str, object]:
         return key, text.lower() == "true"
     try:
         return key, ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError, OverflowError, MemoryError, RecursionError):
+    except ValueError, SyntaxError, TypeError, OverflowError, MemoryError, RecursionError:
         return key, text

@@ -60,7 +60,7 @@ class MqttSettings(Table):
         return BrokerAddress.parse(url if isinstance(url, str) else "")
 
     @model_validator(mode="after")
-    def _check_security(self) -> "MqttSettings":
+    def _check_security(self) -> MqttSettings:
         if self.key_file and not self.cert_file:
             raise ValueError("key_file needs cert_file")
         if self.broker is None:

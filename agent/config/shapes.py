@@ -1,6 +1,6 @@
 """Named polygons and lines, in shares of the picture's width and height."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 from pydantic import BeforeValidator
 
@@ -10,8 +10,8 @@ MAX_SHAPES = 32
 """Of each kind, for one camera."""
 MAX_POINTS = 64
 
-Point: TypeAlias = tuple[float, float]
-Points: TypeAlias = tuple[Point, ...]
+type Point = tuple[float, float]
+type Points = tuple[Point, ...]
 
 _ROUNDING = 1e-9
 

@@ -9,7 +9,6 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import TypeVar
 
 from agent.config import MqttSettings, Settings
 from agent.config.broker import DEFAULT_PORTS, BrokerAddress
@@ -35,8 +34,6 @@ _SECONDS_TO_APPLY = 3.0
 """How long a reload waits for a camera that is busy with a frame. It takes its new settings after that frame."""
 
 _SECONDS_TO_STOP = 20.0  # Within the 30 s that the unit allows.
-
-_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -215,7 +212,7 @@ class _Daemon:
             )
         return self._embedded
 
-    def _meanwhile(self, job: Callable[[], _Result]) -> _Result:
+    def _meanwhile[Result](self, job: Callable[[], Result]) -> Result:
         """Do a slow job on another thread, so that problems are still reported and the watchdog is fed."""
         with ThreadPoolExecutor(1, thread_name_prefix="reload") as thread:
             future = thread.submit(job)

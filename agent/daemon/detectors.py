@@ -30,7 +30,7 @@ _LOOK_EVERY_SECONDS = 0.25
 class PoseFinder(Sink):
     """Gives a pipeline a thread that searches for poses, for as long as the settings name a parts model."""
 
-    def __init__(self, camera: str, pipeline: Pipeline, detector: "PartDetector | None") -> None:
+    def __init__(self, camera: str, pipeline: Pipeline, detector: PartDetector | None) -> None:
         self.detector = detector
         self._camera = camera
         self._pipeline = pipeline
@@ -54,7 +54,7 @@ class PoseFinder(Sink):
             self._thread.close()
 
 
-def ready_detectors(cameras: Mapping[str, DetectionSettings]) -> dict[str, "PartDetector"]:
+def ready_detectors(cameras: Mapping[str, DetectionSettings]) -> dict[str, PartDetector]:
     """By camera, with their kernels compiled or loaded. Cameras that name one file share one detector."""
     load = cache(_ready_detector)
     return {name: load(path) for name, path in _model_files(cameras).items()}
@@ -74,7 +74,7 @@ def compile_apart(cameras: Mapping[str, DetectionSettings], keep_waiting: Callab
     compiler.join()
 
 
-def pose_seconds(detector: "PartDetector") -> float:
+def pose_seconds(detector: PartDetector) -> float:
     """The CPU time of one search in a made-up object, `SAMPLE_HEIGHT` pixels high."""
     from agent.pipeline.pose_search import ImmediateSearch
     from agent.pipeline.poses import TrackedFrame
@@ -100,7 +100,7 @@ def _model_files(cameras: Mapping[str, DetectionSettings]) -> dict[str, Path]:
     return {name: model_file(each.parts_model) for name, each in cameras.items() if each.parts_model}
 
 
-def _ready_detector(path: Path) -> "PartDetector":
+def _ready_detector(path: Path) -> PartDetector:
     from agent.state.parts_model import load_detector
 
     detector = load_detector(path)

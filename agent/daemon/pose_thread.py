@@ -29,7 +29,7 @@ _CLOSING_SECONDS = 2.0
 class PoseThread:
     """A `PoseSearch` that never waits. Only the newest frame is kept, so nothing queues up."""
 
-    def __init__(self, detector: "PartDetector", camera: str, share: float) -> None:
+    def __init__(self, detector: PartDetector, camera: str, share: float) -> None:
         self._detector = detector
         self._camera = camera
         self._share = share

@@ -27,7 +27,7 @@ from agent.state.checkpoints import shows_same_view
 if TYPE_CHECKING:
     from algorithms.parts import PartDetector
 
-SourceOpener = Callable[[CameraSettings, WorkingSize], Source]
+type SourceOpener = Callable[[CameraSettings, WorkingSize], Source]
 
 _SOURCE_FIELDS = CameraSettings.model_fields.keys() - DetectionSettings.model_fields.keys() | {"max_pixels"}
 
@@ -42,7 +42,7 @@ class Plan:
     parts_file: object
 
     @classmethod
-    def read(cls, settings: CameraSettings) -> "Plan":
+    def read(cls, settings: CameraSettings) -> Plan:
         layers = (settings, *settings.stack)
         logins = tuple(
             (it.source, it.ca_file, hash(it.password_file and read_secret(it.password_file))) for it in layers
@@ -54,7 +54,7 @@ class Plan:
                 parts_file = path, (status := os.stat(path)).st_mtime_ns, status.st_size  # noqa: PTH116
         return cls(settings, logins, parts_file)
 
-    def has_source_of(self, other: "Plan") -> bool:
+    def has_source_of(self, other: Plan) -> bool:
         mine, others = (plan.settings.model_dump(include=_SOURCE_FIELDS) for plan in (self, other))
         return self.logins == other.logins and mine == others
 
@@ -66,7 +66,7 @@ class Prepared:
     plan: Plan
     input: FrameInput | None = None
     empty_scene: Frame | None = None
-    detector: "PartDetector | None" = None
+    detector: PartDetector | None = None
     trial: Pipeline | None = None
     """One to throw away, if the model or the source is new."""
 

@@ -7,7 +7,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 
 from agent.config import CameraSettings
 from agent.daemon.detectors import PoseFinder
@@ -201,7 +201,7 @@ class Worker:
             self._checkpoints.restore(frame)
         self.latest = None if self._lacks_bands else frame
         waited = timedelta(seconds=time.monotonic() - self.input.captured)
-        observation = self.pipeline.process(frame, datetime.now(timezone.utc) - waited)
+        observation = self.pipeline.process(frame, datetime.now(UTC) - waited)
         if is_new or not self.is_online:
             logger.info("%s: watching %dx%d", self.name, *frame.size)
             self.is_online = True

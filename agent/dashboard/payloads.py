@@ -74,7 +74,7 @@ class _Pose(_Scored):
         return list(parts.values())
 
     @model_validator(mode="after")
-    def _check_bones(self) -> "_Pose":
+    def _check_bones(self) -> _Pose:
         if any(max(bone) >= len(self.parts) for bone in self.bones):
             raise ValueError("a bone without its part")
         return self

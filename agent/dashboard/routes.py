@@ -4,7 +4,7 @@ import asyncio
 import json
 from functools import partial
 from importlib.resources import files
-from typing import Literal, TypeVar
+from typing import Literal
 
 from aiohttp import web
 from pydantic import BaseModel, Field, JsonValue, ValidationError
@@ -18,8 +18,6 @@ _MAX_REQUEST_BYTES = 128_000
 _TICK_SECONDS = 0.04
 _HOLD_TICKS = 50
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
-
-_BodyT = TypeVar("_BodyT", bound=BaseModel)
 
 
 class _ChangesRequest(BaseModel):
@@ -92,7 +90,7 @@ async def _picture(fleet: Fleet, request: web.Request) -> web.Response:
     return web.Response(body=jpeg, content_type="image/jpeg")
 
 
-async def _read(request: web.Request, body: type[_BodyT]) -> _BodyT:
+async def _read[Body: BaseModel](request: web.Request, body: type[Body]) -> Body:
     try:
         return body.model_validate_json(await request.read())
     except ValidationError as error:

@@ -39,7 +39,7 @@ def _number(text: str) -> float:
 def _shapes(text: str) -> object:
     try:
         shapes = json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         shapes = None
     if not isinstance(shapes, dict):
         raise UserError('should be a JSON object, as in {"name": [[x, y], ...]}, or {} for none')

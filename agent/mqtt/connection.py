@@ -87,7 +87,7 @@ class Connection:
         self._await_welcome(login)
 
     @classmethod
-    def negotiate(cls, login: Login, options: Options) -> "Connection":
+    def negotiate(cls, login: Login, options: Options) -> Connection:
         """Use MQTT 5 if the broker has it, since 3.1.1 cannot report a refused message."""
         bare = Options(options.client_id, options.keepalive)
 
@@ -137,7 +137,7 @@ class Connection:
         client.on_connect = client.on_disconnect = client.on_publish = client.on_message = None
         client.on_subscribe = client.on_unsubscribe = None
 
-    def _make_client(self, login: Login, options: Options) -> "_GuardedClient":
+    def _make_client(self, login: Login, options: Options) -> _GuardedClient:
         protocol = MQTTProtocolVersion.MQTTv5 if self.mqtt5 else MQTTProtocolVersion.MQTTv311
         client = _GuardedClient(
             CallbackAPIVersion.VERSION2, options.client_id, protocol=protocol, reconnect_on_failure=False

@@ -125,7 +125,7 @@ async def _start(address: BrokerAddress) -> Broker:
 async def _stop(broker: Broker) -> None:
     # amqtt acknowledges a message before it passes it on, and discards what it still holds when it stops.
     await asyncio.sleep(_DRAIN_SECONDS)
-    with suppress(asyncio.TimeoutError):
+    with suppress(TimeoutError):
         await asyncio.wait_for(broker.shutdown(), _SHUTDOWN_SECONDS)
     leftovers = asyncio.all_tasks() - {asyncio.current_task()}
     for task in leftovers:

@@ -22,7 +22,7 @@ class Login:
     tls_digest: str = field(default="", repr=False)
 
     @classmethod
-    def read(cls, address: BrokerAddress, settings: MqttSettings) -> "Login":
+    def read(cls, address: BrokerAddress, settings: MqttSettings) -> Login:
         """Raises a `UserError` if a file cannot be used."""
         password = read_secret(settings.password_file) if settings.password_file else address.password
         address = replace(address, username=settings.username or address.username, password=password)

@@ -30,9 +30,9 @@ MAX_ATTEMPTS = 3
 EXPIRY_SECONDS = 5.0
 MAX_EXPIRING = 64
 
-Content = Record | str | bytes
+type Content = Record | str | bytes
 
-_Job = Callable[[], None]
+type _Job = Callable[[], None]
 
 
 class Publisher:
@@ -76,7 +76,7 @@ class Publisher:
         ]
         self.outbox.on_change = self._wake
 
-    def __enter__(self) -> "Publisher":
+    def __enter__(self) -> Publisher:
         self._report_health()
         self.publish(AVAILABLE, "online")
         for thread in (*self._threads, self.session.thread):

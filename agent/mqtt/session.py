@@ -27,7 +27,7 @@ MAX_RETRY_SECONDS = 15.0
 _CLEARING_SECONDS = 3.0
 _DUPLICATE_SECONDS = 60.0  # Between two reports of a second daemon with this name.
 
-Handler = Callable[[MQTTMessage], None]
+type Handler = Callable[[MQTTMessage], None]
 
 
 class Sender(Protocol):

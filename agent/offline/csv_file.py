@@ -12,7 +12,7 @@ SEPARATORS = ",;\t| "
 THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
 """A number whose one mark may be for thousands or for decimals."""
 
-Row = tuple[int, list[str]]
+type Row = tuple[int, list[str]]
 """The number of the line where it starts, and its cells."""
 
 _NO_DATA = re.compile(r"[(\[]?(-*|s|sec|seconds|px|pixels?)[)\]]?", re.IGNORECASE)

@@ -33,7 +33,7 @@ _DILATION = 0.08  # Thin limbs are often missing from a mask.
 _CLOCK_READINGS = 200  # A solver asks for the time after fixed amounts of work, so this limits it without a clock.
 
 
-def find_pose(detector: "PartDetector", tracked: TrackedFrame, track: Track, budget: Budget) -> TrackPose | None:
+def find_pose(detector: PartDetector, tracked: TrackedFrame, track: Track, budget: Budget) -> TrackPose | None:
     """In the source's pixels. None if no part is found."""
     frame, mask = tracked.frame, tracked.mask
     box = x, y, width, height = enlarge_box(track.corners, mask, frame.size)
@@ -87,7 +87,7 @@ class Turns:
 class ImmediateSearch:
     """A `PoseSearch` for recordings: the frame waits for every track that is due, so each run gives the same poses."""
 
-    def __init__(self, detector: "PartDetector") -> None:
+    def __init__(self, detector: PartDetector) -> None:
         self._detector = detector
         self._turns = Turns()
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TypeAlias
 
 from agent.messages import TrackPose
 from agent.sources import Frame
@@ -22,7 +21,7 @@ class TrackedFrame:
     """On the grid of `mask`."""
 
 
-PoseSearch: TypeAlias = Callable[[TrackedFrame], Sequence[TrackPose]]
+type PoseSearch = Callable[[TrackedFrame], Sequence[TrackPose]]
 """Takes each frame with its tracks, and gives the poses found since the last call, which may be of earlier frames."""
 
 

@@ -14,7 +14,7 @@ from algorithms.objects.tracking import Track
 LEAVING_SECONDS = 0.5
 """A box that loses its legs for a few frames has not left."""
 
-Stays = Mapping[int, Mapping[str, float]]
+type Stays = Mapping[int, Mapping[str, float]]
 """For each track that is in a zone, when it entered each."""
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 from agent.messages import Problem, Problems
 from agent.report.reporter import Reporter
@@ -32,7 +32,7 @@ class HealthReporter(Reporter):
         before = self._problems or {}
         if self._problems is not None and details == {cause: problem.detail for cause, problem in before.items()}:
             return
-        now = datetime.now(timezone.utc)
+        now = datetime.now(UTC)
         self._problems = {
             cause: Problem(cause=cause, since=before[cause].since if cause in before else now, detail=detail)
             for cause, detail in details.items()

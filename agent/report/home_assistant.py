@@ -29,7 +29,7 @@ _DIAGNOSTICS: dict[str, dict[str, object]] = {
     "outbox": {"name": "Waiting messages"},
 }
 
-_Component = dict[str, object]
+type _Component = dict[str, object]
 
 
 class Discovery:

@@ -1,7 +1,7 @@
 """A camera's frame rate, latency and counters."""
 
 import time
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 from agent.messages import Stats
 from agent.mqtt.publisher import Publisher
@@ -44,7 +44,7 @@ class StatsReporter(Reporter):
     def report(self, dropped_frames: int) -> None:
         stats = Stats(
             camera=self.camera,
-            time=datetime.now(timezone.utc),
+            time=datetime.now(UTC),
             fps=round(self._frames / (time.monotonic() - self._since), 2),
             latency_ms=round(1000 * self._total_latency / max(self._frames, 1), 2),
             max_latency_ms=round(1000 * self._max_latency, 2),

@@ -25,7 +25,7 @@ def read_envi(header: Path) -> Image:
         axes, offset = _AXES[fields["interleave"]], int(fields.get("header offset", 0))
         if min(sides.values()) < 1 or offset < 0:
             raise ValueError
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise UserError(
             f"{header} is not an ENVI header with samples, lines, bands, interleave and a data type of 1-5, 12 or 13"
         ) from None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import Self
 
 import cv2
 
@@ -16,13 +16,11 @@ from algorithms.background.base import MAX_PIXELS
 MIN_FPS, MAX_FPS = 0.0001, 10_000
 DEFAULT_CAPTURE_SIZE = (640, 480)
 
-Size: TypeAlias = tuple[int, int]
+type Size = tuple[int, int]
 """(width, height) in pixels."""
 
-WorkingSize: TypeAlias = Callable[[int, int], Size]
+type WorkingSize = Callable[[int, int], Size]
 """From a source's width and height to the size at which its frames are wanted."""
-
-_SourceT = TypeVar("_SourceT", bound="Source")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +46,7 @@ class Frame:
         """The picture at `size`. It is converted only now, since most frames are never shown. Any thread may ask."""
         return self.image if self.unscaled is None else self.unscaled()
 
-    def without_full_image(self) -> "Frame":
+    def without_full_image(self) -> Frame:
         """To save memory: `full_image` then enlarges `image`."""
         if self.unscaled is None:
             return self
@@ -72,7 +70,7 @@ class Source(ABC):
     def close(self) -> None:  # noqa: B027 - not every source holds something open
         """Release the file or device."""
 
-    def __enter__(self: _SourceT) -> _SourceT:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:

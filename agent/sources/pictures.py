@@ -2,7 +2,6 @@
 
 import threading
 from functools import partial
-from typing import Any
 
 import av
 import numpy as np
@@ -68,7 +67,7 @@ def _layout(picture: av.VideoFrame) -> tuple[int, int, str]:
 
 def _is_mirrored(picture: av.VideoFrame) -> bool:
     """`rotation` says only where the x axis goes. A negative determinant also reverses the y axis."""
-    matrix: Any = picture.side_data.get("DISPLAYMATRIX")  # Untyped in the PyAV of Python 3.10.
+    matrix = picture.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return False
     (xx, xy, _), (yx, yy, _), _ = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3).tolist()

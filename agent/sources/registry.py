@@ -37,7 +37,7 @@ def live_kind(spec: str) -> str | None:
     return prefix and prefix.rstrip(":/")
 
 
-def live_class(spec: str) -> "type[LiveSource] | None":
+def live_class(spec: str) -> type[LiveSource] | None:
     """None for a recording."""
     return pkgutil.resolve_name(LIVE_SOURCES[prefix]) if (prefix := _prefix(spec)) else None
 

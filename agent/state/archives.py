@@ -3,7 +3,6 @@
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable
 from tokenize import TokenError
 
 import numpy as np
@@ -20,9 +19,8 @@ DAMAGE = (
 
 def read_entry(archive: zipfile.ZipFile, name: str) -> Array:
     """The array in `name`.npy, under a right checksum and without pickle."""
-    read: Callable[..., Array] = np.lib.format.read_array  # Untyped in the NumPy of Python 3.10.
     with archive.open(f"{name}.npy") as entry:
-        array = read(entry, allow_pickle=False)
+        array = np.lib.format.read_array(entry, allow_pickle=False)
         if entry.read(1):  # The checksum is only compared at the entry's end.
             raise zipfile.BadZipFile
     return array

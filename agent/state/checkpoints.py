@@ -67,7 +67,7 @@ class Checkpoints(Sink):
             except DAMAGE:
                 pipeline.relearn()  # Some parts may have taken their share already.
                 raise
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return
         except OSError as cause:
             self._set_aside(str(cause.strerror))

@@ -1,7 +1,7 @@
 """Line counts that outlast restarts, reloads, and deleting a line by mistake."""
 
 from collections.abc import Mapping
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 from pydantic import TypeAdapter
 
@@ -33,7 +33,7 @@ class StoredCounts(Sink):
 
     def reconfigure(self, settings: DetectionSettings) -> None:
         """Give the pipeline each line's counts. A line that was never counted starts now."""
-        new = LineCounts(since=datetime.now(timezone.utc))
+        new = LineCounts(since=datetime.now(UTC))
         self._pipeline.count_from({name: self._known.get(name, new) for name in settings.lines})
         self._keep(self._pipeline.states.lines)
 

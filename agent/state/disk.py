@@ -8,15 +8,12 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from functools import partial
-from typing import TypeVar
 
 logger = logging.getLogger(__name__)
 
 HUNG = "the disk does not answer"
 HUNG_SECONDS = 10.0
 MAX_BACKLOG_BYTES = 128_000_000
-
-_Result = TypeVar("_Result")
 
 
 class DiskThread:
@@ -50,9 +47,9 @@ class DiskThread:
                 threading.Thread(target=self._run, name="disk", daemon=True).start()
         return True
 
-    def call(self, job: Callable[[], _Result], hung_after: float | None = None) -> _Result:
+    def call[Result](self, job: Callable[[], Result], hung_after: float | None = None) -> Result:
         """Wait for the result. Raises `TimeoutError` once this job or one before it hangs."""
-        future: Future[_Result] = Future()
+        future: Future[Result] = Future()
         if not self.is_hung:
             self.submit(partial(_fulfil, future, job))
             if self._wait_until(future.done, math.inf, hung_after or self._hung_after):
@@ -136,7 +133,7 @@ class FileWriter:
             logger.warning("%s", self._failures[what])
 
 
-def _fulfil(future: "Future[_Result]", job: Callable[[], _Result]) -> None:
+def _fulfil[Result](future: Future[Result], job: Callable[[], Result]) -> None:
     if future.set_running_or_notify_cancel():
         try:
             future.set_result(job())

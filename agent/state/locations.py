@@ -35,7 +35,7 @@ class LastRun(BaseModel):
     """By source, the view that each Pi or Jetson camera last had."""
 
     @classmethod
-    def read(cls, state_dir: Path) -> "LastRun":
+    def read(cls, state_dir: Path) -> LastRun:
         with suppress(OSError, ValueError):
             return cls.model_validate_json((state_dir / FILE_NAME).read_bytes())
         return cls()
@@ -57,7 +57,7 @@ class LastRun(BaseModel):
                 )
         return settings.model_copy(update={"cameras": cameras})
 
-    def after(self, settings: Settings) -> "LastRun":
+    def after(self, settings: Settings) -> LastRun:
         """`settings` have their views."""
         cameras = settings.cameras.values()
         views = {each.source: each.view for camera in cameras for each in (camera, *camera.stack) if each.view}
@@ -105,7 +105,7 @@ def lock_state_directory(folder: Path) -> Iterator[None]:
             raise UserError(
                 f"another stillwatch is using {folder}; stop it, or give this one its own --device and --state-dir"
             ) from None
-        except (FileExistsError, NotADirectoryError):
+        except FileExistsError, NotADirectoryError:
             raise UserError(f"{folder} is not a folder; choose another --state-dir") from None
         except OSError as cause:
             logger.warning("Cannot lock the state directory %s: %s", folder, cause.strerror)

@@ -26,7 +26,7 @@ ADJUSTABLE = ("sensitivity", "zones", "lines")
 DETECTION = "detection"
 """A switch that has no place in the file, and is on until a command says otherwise."""
 
-_Changes = dict[str, dict[str, Any]]
+type _Changes = dict[str, dict[str, Any]]
 """By setting: the `value` that a command gave, and what the `file` said at that time."""
 
 
@@ -42,11 +42,11 @@ class Overrides:
         self._aside: str | None = None
         try:
             self._load()
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             pass
         except OSError as cause:
             logger.warning("Cannot read %s (%s), so earlier commands do not count", self._path, cause.strerror)
-        except (UserError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except UserError, ValueError, LookupError, TypeError, AttributeError, RecursionError:
             logger.warning("%s is damaged or of another version, so earlier commands do not count", self._path)
             self._aside = ".damaged"
         self.permit(mqtt)

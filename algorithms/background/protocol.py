@@ -1,7 +1,7 @@
 """What a background model promises, in three levels."""
 
 from collections.abc import Mapping
-from typing import Protocol, TypeAlias, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from algorithms.arrays import Array, Image, Mask
 from algorithms.diagnostics import Diagnostics
@@ -11,7 +11,7 @@ __all__ = ["DEFAULT_FPS", "BackgroundModel", "Diagnostics", "GuidedModel", "Segm
 DEFAULT_FPS = 25.0
 """The rate assumed for frames that come without a time."""
 
-State: TypeAlias = dict[str, Array]
+type State = dict[str, Array]
 """Plain numeric or string arrays, so that `numpy.savez` stores them without pickle."""
 
 

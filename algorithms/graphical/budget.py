@@ -20,7 +20,7 @@ class Budget:
     """Entered while a solver loads code, so that the caller can stop its clock."""
 
     @classmethod
-    def of_seconds(cls, seconds: float, clock: Callable[[], float], memory: int = DEFAULT_MEMORY) -> "Budget":
+    def of_seconds(cls, seconds: float, clock: Callable[[], float], memory: int = DEFAULT_MEMORY) -> Budget:
         """Counted from now, on a clock such as `time.monotonic`."""
         deadline = clock() + seconds
         return cls(lambda: deadline - clock(), memory)

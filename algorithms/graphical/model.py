@@ -11,7 +11,7 @@ from algorithms.errors import ModelError
 
 Energies = NDArray[np.float64]
 Indices = NDArray[np.int64]
-Edge = tuple[int, int]
+type Edge = tuple[int, int]
 
 LARGEST_ENERGY = 1e100
 """Finite energies stay below this, so that no sum of them overflows."""

@@ -36,11 +36,11 @@ class Solution:
         return self.energy <= self.lower_bound + self.rounding + CERTAIN_GAP
 
     @classmethod
-    def of(cls, model: PairwiseModel, labels: ArrayLike, lower_bound: float = -np.inf) -> "Solution":
+    def of(cls, model: PairwiseModel, labels: ArrayLike, lower_bound: float = -np.inf) -> Solution:
         return cls.each_of(model, [labels], lower_bound)[0]
 
     @classmethod
-    def each_of(cls, model: PairwiseModel, labellings: Iterable[ArrayLike], lower_bound: float) -> list["Solution"]:
+    def each_of(cls, model: PairwiseModel, labellings: Iterable[ArrayLike], lower_bound: float) -> list[Solution]:
         """Each energy comes from the model itself, and not from a solver's own sums."""
         negative, solutions = _negative_terms(model), []
         for labels in labellings:
@@ -52,11 +52,11 @@ class Solution:
         return solutions
 
     @classmethod
-    def optimal(cls, model: PairwiseModel, labels: ArrayLike) -> "Solution":
+    def optimal(cls, model: PairwiseModel, labels: ArrayLike) -> Solution:
         """For an exact method that ran to its end."""
         return cls.of(model, labels, np.inf)
 
-    def improved_by(self, other: "Solution") -> "Solution":
+    def improved_by(self, other: Solution) -> Solution:
         """The better labels and the better bound of two answers to one model."""
         best = other if other.energy < self.energy else self
         proof = other if other.lower_bound > self.lower_bound else self

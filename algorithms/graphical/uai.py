@@ -72,7 +72,7 @@ def write_uai(model: PairwiseModel, stream: BinaryIO) -> None:
         write([], [energies.size], *np.atleast_2d(np.exp(-energies)).tolist())
 
 
-def _scope(words: "_Words", factor: int, variables: int) -> tuple[int, int]:
+def _scope(words: _Words, factor: int, variables: int) -> tuple[int, int]:
     order = words.count(f"the number of variables in factor {factor}", 0, MAX_ENTRIES)
     if order > 2:
         raise ModelError(f"factor {factor} has {order} variables, but only pairwise models, with at most 2, are solved")
@@ -84,7 +84,7 @@ def _scope(words: "_Words", factor: int, variables: int) -> tuple[int, int]:
     return first, second
 
 
-def _tables(words: "_Words", starts: Indices) -> Iterator[tuple[int, Energies]]:
+def _tables(words: _Words, starts: Indices) -> Iterator[tuple[int, Energies]]:
     """The checked numbers of all tables in pieces, each with its position among them."""
 
     def table_at(position: int) -> str:

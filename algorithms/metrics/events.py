@@ -27,7 +27,7 @@ class EventScore:
     @classmethod
     def of(
         cls, events: Iterable[Interval], labels: Iterable[Interval], seconds: float, tolerance: float = 0.0
-    ) -> "EventScore":
+    ) -> EventScore:
         """An event and a label match if they overlap or lie within `tolerance`. Either may match several."""
         found, wanted = tuple(sorted(events)), tuple(sorted(labels))
         delays = tuple(

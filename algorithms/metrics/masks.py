@@ -20,7 +20,7 @@ class Confusion:
     tn: int = 0
 
     @classmethod
-    def of(cls, mask: Array, truth: Array, roi: Array | None = None) -> "Confusion":
+    def of(cls, mask: Array, truth: Array, roi: Array | None = None) -> Confusion:
         """Count a mask (non-zero is foreground) against CDnet labels, where `roi` is non-zero. All are (H, W).
 
         As in CDnet's comparator, `roi` overrules the label for what is outside it, which then counts as background.
@@ -37,7 +37,7 @@ class Confusion:
         tp, fp = int(np.count_nonzero(found & positive)), int(np.count_nonzero(found & negative))
         return cls(tp, fp, int(np.count_nonzero(positive)) - tp, int(np.count_nonzero(negative)) - fp)
 
-    def __add__(self, other: "Confusion") -> "Confusion":
+    def __add__(self, other: Confusion) -> Confusion:
         return Confusion(self.tp + other.tp, self.fp + other.fp, self.fn + other.fn, self.tn + other.tn)
 
     @property

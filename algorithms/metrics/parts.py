@@ -25,7 +25,7 @@ class PartScore:
     """Over the visible parts that were found, as a share of the reference length."""
 
     @classmethod
-    def of(cls, found: ArrayLike, truth: ArrayLike, lengths: ArrayLike, radius: float) -> "PartScore":
+    def of(cls, found: ArrayLike, truth: ArrayLike, lengths: ArrayLike, radius: float) -> PartScore:
         """`found` and `truth` are (objects, parts, axes). `radius` is a share of each object's reference length."""
         found, truth, lengths = (np.asarray(given, np.float64) for given in (found, truth, lengths))
         if found.ndim != 3 or found.shape != truth.shape or lengths.shape != found.shape[:1]:

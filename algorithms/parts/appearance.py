@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,8 +13,7 @@ from algorithms.parts.maps import INNER, TILE, random_tests, stage_maps, write_c
 from algorithms.parts.segments import DESCRIPTOR, describe_segments, segment_tests
 from algorithms.parts.views import FOLDS, Views
 
-Result = TypeVar("Result")
-Progress = Callable[[str, int, int], None]
+type Progress = Callable[[str, int, int], None]
 
 _TESTS = 768
 """Each tree draws this many, and its nodes choose among them."""
@@ -76,7 +74,7 @@ class Grower:
 
         return Forest.of(self.each("Growing the bones' forest", grow, trees))
 
-    def each(self, stage: str, job: Callable[[int], Result], count: int) -> list[Result]:
+    def each[Result](self, stage: str, job: Callable[[int], Result], count: int) -> list[Result]:
         """Run the jobs in a few threads. Progress is reported from this one."""
         pool, results = ThreadPoolExecutor(_WORKERS), []
         try:

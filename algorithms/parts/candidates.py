@@ -36,7 +36,7 @@ class Candidates:
     colours: Floats
 
     @classmethod
-    def of(cls, maps: Floats, sheet: Bytes) -> "Candidates":
+    def of(cls, maps: Floats, sheet: Bytes) -> Candidates:
         peaks = [best_peaks(maps[:, :, part], CANDIDATES, _SUPPRESSION) for part in range(maps.shape[2])]
         positions, scores = (np.array(column) for column in zip(*peaks, strict=True))
         cells = np.rint(positions).astype(int) + REACH

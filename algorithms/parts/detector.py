@@ -53,7 +53,7 @@ class PartDetector:
         return self._learned.arrays()
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Array]) -> "PartDetector":
+    def from_state(cls, state: Mapping[str, Array]) -> PartDetector:
         return cls(Learned.of(state))
 
     def detect(

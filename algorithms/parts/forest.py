@@ -36,7 +36,7 @@ class Forest:
     """(leaves, classes): each class's share of the leaf's samples, out of 255."""
 
     @classmethod
-    def of(cls, forests: Sequence["Forest"]) -> "Forest":
+    def of(cls, forests: Sequence[Forest]) -> Forest:
         """All their trees, in order."""
         nodes, roots, node_count, leaf_count = [], [], 0, 0
         for forest in forests:

@@ -56,7 +56,7 @@ class Weights:
         return packed_model(np.full(parts, count + 1), unary, self.pairs, pairwise)
 
 
-Sample = tuple[Terms, Array]
+type Sample = tuple[Terms, Array]
 """Terms, and their `soft_targets`."""
 
 

@@ -51,7 +51,7 @@ class Learned:
         return {name: array.copy() for name, array in arrays.items() if not name.endswith("_pairs")}
 
     @classmethod
-    def of(cls, arrays: Mapping[str, Array]) -> "Learned":
+    def of(cls, arrays: Mapping[str, Array]) -> Learned:
         """Checks every shape and index, since kernels do not."""
         saved = _Saved(arrays, "the detector")
         saved.require_version(FORMAT, "format", "; upgrade or retrain")

@@ -1,16 +1,15 @@
 """Labelled frames from anywhere, and their levels on one scale."""
 
 from collections.abc import Iterable
-from typing import TypeAlias
 
 import cv2
 import numpy as np
 
 from algorithms.arrays import Floats, Image, Mask
 
-Shot: TypeAlias = tuple[float, Image, Mask]
+type Shot = tuple[float, Image, Mask]
 """Seconds, frame and truth."""
-Footage: TypeAlias = Iterable[Shot]
+type Footage = Iterable[Shot]
 
 
 class Sensor:

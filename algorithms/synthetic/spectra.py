@@ -1,12 +1,10 @@
 """From a material's four reflectances to any number of camera bands."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from algorithms.arrays import Floats
 
-Material: TypeAlias = tuple[float, float, float, float]
+type Material = tuple[float, float, float, float]
 """Blue, green, red and near infrared, from 0 to 255."""
 
 _LUMA = (0.114, 0.587, 0.299, 0.0)

@@ -10,7 +10,7 @@ from algorithms.arrays import Floats
 from algorithms.synthetic.disturbances.stage import Grain, Stage, floats
 from algorithms.synthetic.footage import Footage, Sensor, Shot
 
-_Change = Callable[[Floats, float], Floats]
+type _Change = Callable[[Floats, float], Floats]
 """From (H, W, bands) levels and the progress, from 0 to 1, to new levels."""
 
 

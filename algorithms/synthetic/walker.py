@@ -63,7 +63,7 @@ class Walker:
             raise ValueError(f"a walker's height must be positive, not {self.height}")
 
     @classmethod
-    def crossing(cls, start: float, end: float, y: float = 0.85, height: float = 0.4) -> "Walker":
+    def crossing(cls, start: float, end: float, y: float = 0.85, height: float = 0.4) -> Walker:
         """Someone who steps into view on the left at `start` seconds, and has left on the right at `end`."""
         margin = height / 4
         return cls([(start, -margin, y), (end, 1 + margin, y)], height)

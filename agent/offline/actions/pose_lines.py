@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
@@ -14,7 +14,7 @@ from algorithms.arrays import Array
 
 MAX_BYTES = 256 << 20
 
-_Track: TypeAlias = tuple[str, int]
+type _Track = tuple[str, int]
 
 
 class _Pose(BaseModel):
@@ -94,7 +94,7 @@ def read_pose_lines(path: Path) -> Sequences:
     for number, text in _lines(path):
         try:
             collector.add(_Line.model_validate_json(text))
-        except ValidationError as cause:  # noqa: PERF203
+        except ValidationError as cause:
             first = cause.errors()[0]
             field = ".".join(map(str, first["loc"][:3])) or "the line"
             raise UserError(

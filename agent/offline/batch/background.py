@@ -48,7 +48,7 @@ class BackgroundMethod:
     beta: float
 
     @classmethod
-    def parse(cls, spec: str) -> "BackgroundMethod":
+    def parse(cls, spec: str) -> BackgroundMethod:
         """From `name`, followed by any number of `,key=value`."""
         name, parameters = parse_model(spec)
         if name not in (MONTAGE, *SOLVER_NAMES):

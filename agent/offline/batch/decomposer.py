@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter, thread_time
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,8 +16,6 @@ from agent.offline.batch.windows import DEFAULT_MEMORY_MB, WindowPlan
 from agent.pipeline.scaling import shrink
 from agent.sources import Frame
 from algorithms.arrays import Array, Image, Mask
-
-_Kept = TypeVar("_Kept")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,15 +55,15 @@ class Decomposer:
         self._method, self._frames, self._scratch = method, itertools.chain([first], rest), scratch
         self._failure: UserError | None = None
 
-    def run(
-        self, keep: Callable[[FrameParts], _Kept], on_solved: Callable[[int], None] = lambda _: None
-    ) -> Generator[_Kept, None, None]:
+    def run[Kept](
+        self, keep: Callable[[FrameParts], Kept], on_solved: Callable[[int], None] = lambda _: None
+    ) -> Generator[Kept]:
         """What `keep` takes from each frame's parts. `on_solved` gets the number of frames in each window.
 
         If the recording breaks off, the frames that it has come first, then the error.
         """
         for stretch in self.plan.stretches(self._readable_frames()):
-            with closing(Spool[_Kept](self._scratch)) as results:
+            with closing(Spool[Kept](self._scratch)) as results:
                 with closing(Spool[Frame](self._scratch)) as frames:
                     for number, frame in enumerate(stretch):
                         frames[number] = frame

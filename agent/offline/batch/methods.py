@@ -27,7 +27,7 @@ class Method:
     parameters: dict[str, object]
 
     @classmethod
-    def parse(cls, spec: str) -> "Method":
+    def parse(cls, spec: str) -> Method:
         """From `name`, followed by any number of `,key=value`."""
         name, parameters = parse_model(spec)
         load_solver(name, parameters)

@@ -5,14 +5,11 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from agent.errors import UserError
 
-_Item = TypeVar("_Item")
 
-
-class Spool(Generic[_Item]):
+class Spool[Item]:
     """Numbered items in a file with no name, which the system removes however the process ends."""
 
     def __init__(self, folder: Path | None) -> None:
@@ -25,16 +22,16 @@ class Spool(Generic[_Item]):
     def __len__(self) -> int:
         return len(self._offsets)
 
-    def __setitem__(self, number: int, item: _Item) -> None:
+    def __setitem__(self, number: int, item: Item) -> None:
         with self._explaining_failure():
             self._offsets[number] = self._file.seek(self._end)
             pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
             self._file.flush()
             self._end = self._file.tell()
 
-    def __getitem__(self, number: int) -> _Item:
+    def __getitem__(self, number: int) -> Item:
         self._file.seek(self._offsets[number])
-        item: _Item = pickle.load(self._file)
+        item: Item = pickle.load(self._file)
         return item
 
     def close(self) -> None:

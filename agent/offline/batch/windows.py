@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import TypeVar
 
 import numpy as np
 
@@ -19,8 +18,6 @@ MAX_FRAMES = 200
 WINDOWS_PER_STRETCH = 20
 """Bounds the frames that wait on disk."""
 
-_Item = TypeVar("_Item")
-
 
 @dataclass(frozen=True, slots=True)
 class WindowPlan:
@@ -30,19 +27,19 @@ class WindowPlan:
     """The most that one window holds."""
 
     @classmethod
-    def for_frames_like(cls, first: Frame, length: int | None, values: int) -> "WindowPlan":
+    def for_frames_like(cls, first: Frame, length: int | None, values: int) -> WindowPlan:
         """For windows of at most so many `values`. A recording of a known, short `length` need not be scaled as far."""
         pixels = values // np.atleast_3d(first.image).shape[2]
         height, width = first.image.shape[:2]
         size = fit_within((width, height), pixels // min(length or MIN_FRAMES, MIN_FRAMES))
         return cls(size, min(max(pixels // (size[0] * size[1]), 1), MAX_FRAMES))
 
-    def stretches(self, frames: Iterable[_Item]) -> Iterator[Iterator[_Item]]:
+    def stretches[Item](self, frames: Iterable[Item]) -> Iterator[Iterator[Item]]:
         """Runs of consecutive frames, each to be used up before the next. Less than a window joins the run before."""
         rest = iter(frames)
         ahead = list(islice(rest, self.frames))
 
-        def stretch() -> Iterator[_Item]:
+        def stretch() -> Iterator[Item]:
             yield from chain(ahead, islice(rest, self.frames * (WINDOWS_PER_STRETCH - 1)))
             ahead[:] = islice(rest, self.frames)
             if len(ahead) < self.frames:

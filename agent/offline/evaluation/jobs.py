@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 from agent.config import DetectionSettings
 from agent.config.model_spec import is_users_model, parse_model
@@ -17,7 +16,7 @@ from agent.pipeline.models import build_model
 from algorithms.background import MODEL_NAMES
 from algorithms.lowrank import SOLVER_NAMES
 
-Job: TypeAlias = "partial[list[Score]]"
+type Job = partial[list[Score]]
 
 _MODELS_PER_JOB = 4
 """Beside the reference. More would share the decoding better, but crowd each other out of the processor's cache."""

@@ -8,9 +8,9 @@ from rich.table import Column, Table
 
 from agent.offline.evaluation.results import Score, by_category, by_model, summarise
 
-Columns = Mapping[str, tuple[str, str]]
+type Columns = Mapping[str, tuple[str, str]]
 """Each figure's heading and format."""
-Rows = Mapping[tuple[str, ...], Mapping[str, float | None]]
+type Rows = Mapping[tuple[str, ...], Mapping[str, float | None]]
 """Each row's figures, by the names that begin it."""
 
 MASK_COLUMNS = {

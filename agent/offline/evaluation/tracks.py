@@ -19,7 +19,7 @@ from algorithms.arrays import Array
 
 MIN_IOU = 0.5
 
-Figures = dict[str, float | None]
+type Figures = dict[str, float | None]
 
 _COLUMNS = {
     "mota": ("MOTA", ".3f"),

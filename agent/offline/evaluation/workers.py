@@ -61,7 +61,7 @@ def _cluster(scheduler: str) -> Iterator[Executor]:
 
     try:
         client = Client(scheduler, timeout=_CLUSTER_TIMEOUT, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise UserError("no Dask scheduler answers at --scheduler; give its address, as in tcp://HOST:8786") from None
     with client:
         try:

@@ -11,7 +11,7 @@ import numpy as np
 from agent.errors import UserError
 from agent.files import explaining_failure, replacing
 from agent.offline.outputs.files import check_output, refuse_input_folder, refuse_overwriting
-from agent.offline.outputs.writer_thread import Item, WriterThread
+from agent.offline.outputs.writer_thread import WriterThread
 from agent.pipeline import Observation, Sink
 from agent.sources.listing import TIFF_SUFFIXES
 from algorithms.arrays import Image
@@ -23,7 +23,7 @@ _MAX_STEM = 50
 """Characters, so that a name stays within any file system's limit."""
 
 
-class ImageFolder(WriterThread[Item]):
+class ImageFolder[Item](WriterThread[Item]):
     """A folder that holds one run's images, named `prefix` and a number, and nothing else."""
 
     def __init__(self, folder: Path, prefix: str, option: str, inputs: Iterable[Path], *, overwrite: bool) -> None:

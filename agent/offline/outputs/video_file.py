@@ -12,7 +12,7 @@ from agent.errors import UserError
 from agent.files import explaining_failure
 from agent.offline.outputs.annotation import annotate
 from agent.offline.outputs.files import refuse_overwriting
-from agent.offline.outputs.writer_thread import Item, WriterThread
+from agent.offline.outputs.writer_thread import WriterThread
 from agent.pipeline import Observation, Sink
 from agent.sources import Source
 from algorithms.arrays import Image
@@ -23,7 +23,7 @@ _TICK = Fraction(1, 1000)
 _ENCODER_OPTIONS = {"preset": "ultrafast", "crf": "23"}
 
 
-class VideoFile(WriterThread[Item]):
+class VideoFile[Item](WriterThread[Item]):
     """A video that keeps the source's timing."""
 
     def __init__(self, path: Path, source: Source, *, overwrite: bool) -> None:

@@ -4,17 +4,14 @@ from abc import ABC, abstractmethod
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from agent.files import explaining_failure
-
-Item = TypeVar("Item")
 
 _BACKLOG = 4
 """Frames that a writer may fall behind before the work waits for it."""
 
 
-class WriterThread(ABC, Generic[Item]):
+class WriterThread[Item](ABC):
     """Encoding costs more than detecting, and releases the GIL, so each output gets a thread."""
 
     def __init__(self, path: Path) -> None:

@@ -34,7 +34,7 @@ class Crop:
     """Its pixels for each of the picture's, along x and y."""
 
     @classmethod
-    def of(cls, picture: Image, centre: Array, extent: Array | float, scale: float) -> "Crop":
+    def of(cls, picture: Image, centre: Array, extent: Array | float, scale: float) -> Crop:
         """A copy of a box, moved and cut to fit inside the picture, then scaled."""
         limits = np.array(picture.shape[1::-1])
         size = np.minimum(np.ceil(extent), limits).astype(int)
@@ -44,7 +44,7 @@ class Crop:
         return cls(cv2.resize(box, scaled.tolist(), interpolation=cv2.INTER_AREA), origin, scaled / size)
 
     @classmethod
-    def whole(cls, picture: Image, scale: float) -> "Crop":
+    def whole(cls, picture: Image, scale: float) -> Crop:
         return cls.of(picture, np.zeros(2), np.inf, scale)
 
     def from_picture(self, points: Points) -> Points:

@@ -35,7 +35,7 @@ class Radius:
     between: tuple[int, int] | None
 
     @classmethod
-    def parse(cls, share: float, parts: tuple[str, ...], between: tuple[str, str] | None) -> "Radius":
+    def parse(cls, share: float, parts: tuple[str, ...], between: tuple[str, str] | None) -> Radius:
         if not 0 < share <= 1:
             raise UserError(f"--radius is a share above 0 and up to 1, such as 0.1, not {share:g}")
         if between is None:
@@ -79,7 +79,7 @@ class Scores:
     parts: dict[str, PartScore]
 
     @classmethod
-    def of(cls, found: Sequence[Points], objects: Sequence[LabelledObject], radius: Radius) -> "Scores":
+    def of(cls, found: Sequence[Points], objects: Sequence[LabelledObject], radius: Radius) -> Scores:
         placed, truth = np.array(found), np.array([each.points for each in objects])
         lengths = [radius.length(points) for points in truth]
         parts = {

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
-from typing import TypeVar
 
 import numpy as np
 
@@ -22,8 +21,7 @@ MAX_BACKGROUNDS = 200
 MAX_OBJECT_SIDE = 256
 MAX_CROP_SIDE = 512
 
-Progress = Callable[[str, int, int], None]
-_Item = TypeVar("_Item")
+type Progress = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +36,7 @@ class TrainingSet:
     @classmethod
     def read(
         cls, files: Sequence[Path], folders: Sequence[Path], *, by_position: bool, limit: int | None, seed: int
-    ) -> "TrainingSet":
+    ) -> TrainingSet:
         """`folders` holds the images: none, one for all the files, or one for each."""
         if len(folders) not in (0, 1, len(files)):
             raise UserError(f"give --images once, or once for each of the {len(files)} keypoint files")
@@ -103,6 +101,6 @@ def _example(labelled: LabelledObject, picture: Image, usual_scale: float) -> Ex
     return Example(crop.image, np.where(inside(labelled.points, picture)[:, None], points, np.nan), scale / usual_scale)
 
 
-def _sample(items: Sequence[_Item], count: int, seed: int) -> list[_Item]:
+def _sample[Item](items: Sequence[Item], count: int, seed: int) -> list[Item]:
     """In their own order."""
     return [items[index] for index in sorted(random.Random(seed).sample(range(len(items)), min(count, len(items))))]

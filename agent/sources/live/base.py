@@ -3,7 +3,6 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Generator
-from typing import TypeAlias
 
 from agent.config.cameras import SourceSettings
 from agent.sources.frame import Frame, WorkingSize
@@ -11,7 +10,7 @@ from agent.sources.live.clock import Rate
 
 HEARTBEAT_SECONDS = 0.25
 
-Frames: TypeAlias = Generator[Frame | None, None, None]
+type Frames = Generator[Frame | None]
 """What one connection to a source gives."""
 
 

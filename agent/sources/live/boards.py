@@ -87,7 +87,7 @@ class _BoardCamera(LiveSource):
             stack.callback(_end, child, frames)
             yield from self._convert(self._blocks(child, frames, width * height * 3 // 2), width)
 
-    def _start(self, arguments: str, *descriptors: int) -> "subprocess.Popen[bytes]":
+    def _start(self, arguments: str, *descriptors: int) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
             [self._program, *arguments.split()],
             stdin=subprocess.DEVNULL,
@@ -110,7 +110,7 @@ class _BoardCamera(LiveSource):
         """Going on in another mode would move the picture under its privacy regions."""
         raise UserError(f"{self._program} lists no mode for this camera, saying {_output_tail(listing.encode())}")
 
-    def _blocks(self, child: "subprocess.Popen[bytes]", frames: int, length: int) -> Iterator[Array | None]:
+    def _blocks(self, child: subprocess.Popen[bytes], frames: int, length: int) -> Iterator[Array | None]:
         assert child.stdout is not None
         os.set_blocking(child.stdout.fileno(), False)
         output, last_block = b"", time.monotonic()
@@ -180,7 +180,7 @@ class JetsonCamera(_BoardCamera):
         )
 
 
-def _end(child: "subprocess.Popen[bytes]", *pipes: int) -> None:
+def _end(child: subprocess.Popen[bytes], *pipes: int) -> None:
     """Both programs release the camera on SIGINT. SIGTERM ends `gst-launch-1.0` at once, which can wedge Argus."""
     assert child.stdout is not None
     child.send_signal(signal.SIGINT)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
-from typing import TypeAlias, cast
+from typing import cast
 
 import av
 from av.container import InputContainer
@@ -25,7 +25,7 @@ _KEYFRAME_TIMEOUTS = 3
 
 _NO_TIMESTAMPS = av.format.Flags.no_timestamps.value
 
-_Packet: TypeAlias = "av.Packet[VideoStream]"
+type _Packet = av.Packet[VideoStream]
 
 
 class DecodedSource(LiveSource):
@@ -48,7 +48,7 @@ class DecodedSource(LiveSource):
             paced = keeping_pace(packets) if self._can_pile_up else packets
             yield from self._pictures(paced, decoder, tick)
 
-    def _packets(self, container: InputContainer, stream: VideoStream) -> Generator[_Packet, None, None]:
+    def _packets(self, container: InputContainer, stream: VideoStream) -> Generator[_Packet]:
         # V4L2 packets point into the driver's buffers, which are unmapped when the device closes, so they are copied.
         # No variable may hold an original: a traceback would keep it alive, and reading it would crash.
         is_borrowed = "v4l2" in container.format.name

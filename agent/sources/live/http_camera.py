@@ -114,5 +114,5 @@ def _decoded(data: bytes) -> av.VideoFrame:
     decoder.thread_count, decoder.options = 1, {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
     try:
         return decoder.decode(av.Packet(data))[0]
-    except (av.FFmpegError, IndexError):
+    except av.FFmpegError, IndexError:
         raise UserError("its pictures are damaged or too large") from None

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from agent.errors import UserError
 
@@ -11,14 +10,12 @@ WINDOW_SECONDS = 12.0
 _LEAST_WAITING = 0.03
 """The share of the time that a decoder which keeps up spends waiting for packets."""
 
-_Packet = TypeVar("_Packet")
-
 
 class FallingBehindError(UserError):
     """The stream is intact, but this device is too slow for it."""
 
 
-def keeping_pace(packets: Iterable[_Packet]) -> Iterator[_Packet]:
+def keeping_pace[Packet](packets: Iterable[Packet]) -> Iterator[Packet]:
     """Raises an error if the consumer hardly ever has to wait. A new connection then sheds the backlog.
 
     Timestamps would not tell: MJPEG has none, and a camera's clock drifts and jumps.

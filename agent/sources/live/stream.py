@@ -13,11 +13,9 @@ from agent.sources.live.base import Frames
 from agent.sources.live.decoding import DecodedSource
 from agent.sources.live.mjpeg import Multipart
 from agent.sources.live.tls import Pin, Trust
-from agent.sources.video.file import LENIENT_TAGS
 
 QUICK_START = {"analyzeduration": "200000", "fpsprobesize": "0"}
 
-_ANSWERS_SHA_256 = av.library_versions["libavformat"] >= (63,)
 _RTSP_LOGIN_BYTES = 127
 """FFmpeg cuts a longer one short."""
 _NOT_TRANSPORT_ERRORS = (av.ExitError, av.HTTPUnauthorizedError, av.HTTPForbiddenError, av.HTTPNotFoundError)
@@ -35,8 +33,7 @@ class _Demuxed(DecodedSource):
 
     def _open(self, target: str | Multipart, kind: str | None, options: dict[str, str]) -> InputContainer:
         timeout = self.timeout if isinstance(target, str) else None
-        opened: InputContainer = av.open(target, "r", kind, container_options=options, timeout=timeout, **LENIENT_TAGS)
-        return opened
+        return av.open(target, "r", kind, container_options=options, timeout=timeout)
 
     def _explain(self, cause: av.FFmpegError) -> str:
         return f"no answer for {self.timeout:g} s" if isinstance(cause, av.ExitError) else str(cause.strerror)
@@ -62,14 +59,7 @@ class NetworkStream(_Demuxed):
     def _explain(self, cause: av.FFmpegError) -> str:
         if isinstance(cause, av.HTTPForbiddenError):
             return "it forbids this user the stream, or has locked the account"
-        if not isinstance(cause, av.HTTPUnauthorizedError):
-            return super()._explain(cause)
-        if _ANSWERS_SHA_256 or not self._address.login:
-            return self._address.refusal
-        return (
-            f"either {self._address.refusal}, or it wants a SHA-256 digest, which takes PyAV 19; "
-            "if the password is right, set the camera's digest to MD5"
-        )
+        return self._address.refusal if isinstance(cause, av.HTTPUnauthorizedError) else super()._explain(cause)
 
 
 class RtspCamera(NetworkStream):

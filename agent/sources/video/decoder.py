@@ -57,7 +57,7 @@ class Decoder:
                 f"{self._file.path} {loss}; copy it again, or keep what there is with: ffmpeg -i FILE -c copy NEW.mkv"
             )
 
-    def _packets(self) -> "Iterator[av.Packet[Any]]":
+    def _packets(self) -> Iterator[av.Packet[Any]]:
         """Those of the video stream, then an empty one that flushes the decoder."""
         # FFmpeg numbers an AVI's frames as it finds them, so after a hole only the index has their times.
         entries = self._file.stream.index_entries if self._file.format == "avi" else ()
@@ -90,7 +90,7 @@ class Decoder:
         end.stream = self._file.stream
         yield end
 
-    def _decoded(self, packets: "Iterator[av.Packet[Any]]") -> Iterator[av.VideoFrame]:
+    def _decoded(self, packets: Iterator[av.Packet[Any]]) -> Iterator[av.VideoFrame]:
         # A recording that starts between two key frames has lost nothing by that.
         has_begun, skipped = False, 0
         for number, packet in enumerate(packets):
@@ -170,5 +170,5 @@ class _Progress:
         return self._played[bisect_left(self._positions, min(position, self.furthest))] if self._played else 0
 
 
-def _end_of(packet: "av.Packet[av.stream.Stream]") -> float:
+def _end_of(packet: av.Packet[av.stream.Stream]) -> float:
     return float(((packet.pts or packet.dts or 0) + (packet.duration or 0)) * (packet.time_base or 0))

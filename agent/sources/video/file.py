@@ -3,7 +3,6 @@
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import av
 from av.container import InputContainer
@@ -17,14 +16,11 @@ from algorithms.background.protocol import DEFAULT_FPS
 _TEXT_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf"})
 """FFmpeg would play these, and so any long .txt file, as a film of a terminal."""
 
-_NO_TIMESTAMPS: Any = av.format.Flags.no_timestamps.value  # Each PyAV gives it another type.
-_CLOCK_MAY_JUMP: Any = av.format.Flags.ts_discont.value
+_NO_TIMESTAMPS = av.format.Flags.no_timestamps.value
+_CLOCK_MAY_JUMP = av.format.Flags.ts_discont.value
 
 _UNKNOWN_AVI_LENGTH = 2**30
 """What FFmpeg puts in the header when it writes to a pipe."""
-
-LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
-"""Before 19, which needs Python 3.12, PyAV refuses a file with a title that is not UTF-8. 19 has no such option."""
 
 _QUICKLY_DECODED_PIXELS = 400 * 300
 """Up to this size, handing a frame to another thread costs more than it saves."""
@@ -86,16 +82,15 @@ class VideoFile:
 
     def _open(self) -> InputContainer:
         # Absolute, or FFmpeg would take the start of "10:15.mp4" for a protocol.
-        file: Any = self.reader or str(self.path.absolute())
+        file = self.reader or str(self.path.absolute())
         try:
-            container: InputContainer = av.open(file, "r", self.format if self.reader else None, **LENIENT_TAGS)
+            return av.open(file, "r", self.format if self.reader else None)
         except PermissionError:
             raise
         except av.FFmpegError:
             raise UserError(
                 f"{self.path} is not a video, or is truncated before its index; check that it plays, or copy it again"
             ) from None
-        return container
 
     def _video_stream(self) -> av.VideoStream:
         videos = [s for s in self.container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]

@@ -22,7 +22,7 @@ HUNG_SECONDS = 20.0
 _EVENTS = "events"
 _EXIT_SECONDS = 10.0
 
-_in_use: "WeakValueDictionary[Path, EventFolder]" = WeakValueDictionary()
+_in_use: WeakValueDictionary[Path, EventFolder] = WeakValueDictionary()
 _lock = threading.Lock()
 
 

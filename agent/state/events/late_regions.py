@@ -32,7 +32,7 @@ class Regions(BaseModel):
     """None for regions that belong to no one camera, and lie on each picture as it is."""
 
     @classmethod
-    def of(cls, settings: DetectionSettings) -> "Regions":
+    def of(cls, settings: DetectionSettings) -> Regions:
         turned = Orientation(settings.rotation, settings.flip) if isinstance(settings, CameraSettings) else None
         return cls(privacy=settings.privacy, orientation=turned)
 
@@ -53,7 +53,7 @@ class PendingRegions(BaseModel):
     orders: list[tuple[Regions, set[str]]] = []
 
     @classmethod
-    def read(cls, folder: Path) -> "PendingRegions":
+    def read(cls, folder: Path) -> PendingRegions:
         with suppress(OSError, ValueError):
             return cls.model_validate_json((folder / PENDING).read_bytes())
         return cls()

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from functools import partial
 
 from agent.config import DetectionSettings
@@ -94,7 +94,7 @@ class Recorder(Sink):
         for pre_roll in self._pre_rolls:
             entries |= pre_roll.frames
         entries[frame_entry(observation.frame)] = observation.working_image
-        name = f"{observation.time or datetime.now(timezone.utc):%Y%m%dT%H%M%S%f}Z-{observation.event_id}"
+        name = f"{observation.time or datetime.now(UTC):%Y%m%dT%H%M%S%f}Z-{observation.event_id}"
         if store.thread.submit(partial(store.begin, name, entries), sum(array.nbytes for array in entries.values())):
             self._recording = store
         else:

@@ -19,7 +19,7 @@ class Moment(NamedTuple):
     """Whether the wall clock could be believed."""
 
     @classmethod
-    def now(cls) -> "Moment":
+    def now(cls) -> Moment:
         wall = time.time()
         # Raspberry Pi OS boots with the time of its last shutdown, which looks plausible; only timesyncd can tell.
         is_waiting = TIMESYNC.exists() and not (TIMESYNC / "synchronized").exists()
@@ -27,18 +27,18 @@ class Moment(NamedTuple):
             _boot(), time.clock_gettime(time.CLOCK_BOOTTIME), wall, wall > _EARLIEST_PLAUSIBLE and not is_waiting
         )
 
-    def age(self, now: "Moment") -> float:
+    def age(self, now: Moment) -> float:
         """Seconds. Across a reboot without a set clock, only a lower bound is known."""
         if self.boot == now.boot:
             return now.uptime - self.uptime
         return max(now.uptime, now.wall - self.wall if self.is_set and now.is_set else 0.0)
 
-    def step(self, now: "Moment") -> float:
+    def step(self, now: Moment) -> float:
         """The seconds by which the wall clock has since been set forward, as far as that can be known."""
         step = now.wall - self.wall - self.age(now) if self.boot == now.boot else 0.0
         return step if abs(step) >= _STEP_SECONDS and now.is_set else 0.0
 
-    def is_credible(self, now: "Moment") -> bool:
+    def is_credible(self, now: Moment) -> bool:
         """Whether `wall` is right, once `step` is added."""
         return self.is_set or (self.boot == now.boot and now.is_set)
 

@@ -140,7 +140,7 @@ class Database:
 
 def _checked(row: tuple[Any, ...]) -> tuple[Any, ...]:
     """SQLite notices damage to its structure, but not to a value."""
-    is_typed = all(map(isinstance, row, _ROW_TYPES))
+    is_typed = all(map(isinstance, row, _ROW_TYPES, strict=True))
     if not (is_typed and is_topic_name(row[1]) and all(math.isfinite(it) for it in row if isinstance(it, float))):
         raise sqlite3.DatabaseError("a stored message is damaged")
     return row

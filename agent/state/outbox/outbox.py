@@ -7,7 +7,6 @@ from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -28,8 +27,6 @@ OPENING_SECONDS = 20.0
 """A full outbox on a slow card takes a while to read, and the metadata in it are needed from the start."""
 
 _MAX_RECENT = 32
-
-_Value = TypeVar("_Value")
 
 
 class Outbox:
@@ -146,7 +143,7 @@ class Outbox:
         """The fingerprint of the regions that the topic's payloads must hide now."""
         return self._privacy.get(topic.camera or "", "")
 
-    def recall(self, name: str, shape: type[_Value]) -> _Value:
+    def recall[Value](self, name: str, shape: type[Value]) -> Value:
         """The JSON that was remembered. Where that is missing or damaged, the value is empty."""
         with suppress(KeyError, ValidationError):
             return TypeAdapter(shape).validate_json(self._metadata[name])

@@ -21,7 +21,7 @@ class Choice(NamedTuple):
     """Negative where an edge is not submodular."""
 
     @classmethod
-    def between(cls, model: PairwiseModel, options: Indices) -> "Choice":
+    def between(cls, model: PairwiseModel, options: Indices) -> Choice:
         is_free = options[:, 0] != options[:, 1]
         touched = np.flatnonzero(is_free[model.edges[:, 0]] | is_free[model.edges[:, 1]])
         edges = model.edges[touched]

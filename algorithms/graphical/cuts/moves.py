@@ -14,7 +14,7 @@ from algorithms.graphical.cuts.choices import Choice
 from algorithms.graphical.model import Indices, PairwiseModel
 from algorithms.graphical.solution import Solution
 
-_Moves = Callable[[Indices], Iterator[Indices]]
+type _Moves = Callable[[Indices], Iterator[Indices]]
 """Gives each move's (variables, 2) options in turn, reading the labels afresh for each."""
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -12,8 +11,7 @@ from algorithms.lowrank.decomposition import Decomposition
 from algorithms.lowrank.primitives import mean_over_frames, randomised_svd, short_side_spectrum
 from algorithms.parameters import number, whole_number
 
-_State = TypeVar("_State")
-Steps: TypeAlias = Iterator[tuple[_State, float]]
+type Steps[State] = Iterator[tuple[State, float]]
 """A solver's endless iterations: where each one arrives, and the relative gap that is held against the tolerance."""
 
 SEED = 0
@@ -21,7 +19,7 @@ MOST = 1_000_000
 """The bound on counts that users give."""
 
 
-def iterate(steps: Steps[_State], tolerance: float, max_iterations: int) -> tuple[_State, bool, int]:
+def iterate[State](steps: Steps[State], tolerance: float, max_iterations: int) -> tuple[State, bool, int]:
     """The last state, whether its gap is within the tolerance, and how many steps were taken."""
     number("tolerance", tolerance, 0, 1)
     for iteration in range(1, whole_number("max_iterations", max_iterations, 1, MOST) + 1):

@@ -32,11 +32,11 @@ class _Point(NamedTuple):
         frames = len(self.left)
         return np.hstack([self.left, tangent[:, :frames].T]), np.vstack([tangent[:, frames:], self.right])
 
-    def transport(self, tangent: Array, origin: "_Point") -> Array:
+    def transport(self, tangent: Array, origin: _Point) -> Array:
         left, right = origin.factors(tangent)
         return self.project(left @ (right @ self.right.T), (self.left.T @ left) @ right)
 
-    def retract(self, tangent: Array) -> "_Point":
+    def retract(self, tangent: Array) -> _Point:
         """The best approximation of this rank to the point plus the tangent."""
         rank = len(self.values)
         left, right = self.factors(tangent)

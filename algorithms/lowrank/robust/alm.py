@@ -37,11 +37,11 @@ class Costs(NamedTuple):
     classes: Array
 
     @classmethod
-    def uniform(cls, lam: float, shape: tuple[int, ...]) -> "Costs":
+    def uniform(cls, lam: float, shape: tuple[int, ...]) -> Costs:
         return cls(np.array([lam]), np.zeros(shape, np.uint8))
 
     @classmethod
-    def leaving_out(cls, lam: float, counted: Array) -> "Costs":
+    def leaving_out(cls, lam: float, counted: Array) -> Costs:
         """0 where an entry is not counted, and elsewhere `lam` over the share of frames that count that value.
 
         Each value then weighs as much as one that is always seen. With one λ, what is seldom seen fades to black.

@@ -41,7 +41,7 @@ class _Graph:
     weights: Weights
 
     @classmethod
-    def fit(cls, points: Array, scores: Floats, rng: np.random.Generator) -> "_Graph":
+    def fit(cls, points: Array, scores: Floats, rng: np.random.Generator) -> _Graph:
         """From the true points (examples, parts, 3), and the scores that the forest gave them."""
         steps = Steps.fit(points, complete_pairs(points.shape[1]))
         true_points = points[:, :, None]  # Each part's one candidate is the right one.

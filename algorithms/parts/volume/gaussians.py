@@ -20,7 +20,7 @@ class Steps:
     """(pairs, 3, 3)"""
 
     @classmethod
-    def fit(cls, points: Array, pairs: Array) -> "Steps":
+    def fit(cls, points: Array, pairs: Array) -> Steps:
         """From (examples, parts, 3). Some example must show each pair."""
         steps = points[:, pairs[:, 1]] - points[:, pairs[:, 0]]
         means = np.nanmean(steps, axis=0)

@@ -116,7 +116,7 @@ def test_joined_transport_streams_play_right(whole, tmp_path, names):
     (tmp_path / "joined.ts").write_bytes(b"".join(whole[name] for name in names))
     frames = read_all(tmp_path / "joined.ts")
     assert [frame.t for frame in frames] == pytest.approx(np.arange(COUNT * len(names)) / FPS)
-    assert all(map(is_right, frames, IMAGES * len(names)))
+    assert all(map(is_right, frames, IMAGES * len(names), strict=True))
 
 
 def test_a_capture_that_starts_anywhere_has_lost_nothing(whole, tmp_path):

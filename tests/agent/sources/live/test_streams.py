@@ -177,10 +177,10 @@ class Sha256Login(socketserver.StreamRequestHandler):
             self.wfile.write(f"RTSP/1.0 {status}\r\nCSeq: {headers['CSeq']}\r\n{challenge}\r\n\r\n".encode())
 
 
-def test_a_sha_256_digest_is_answered_or_named_as_a_cause():
+def test_a_sha_256_digest_is_answered():
     with socketserver.TCPServer(("127.0.0.1", 0), Sha256Login) as server:
         threading.Thread(target=server.handle_request, daemon=True).start()
-        with pytest.raises(UserError, match=r"404|set the camera's digest to MD5"):
+        with pytest.raises(UserError, match="404"):
             first_size(RtspCamera, f"rtsp://admin:s3cret@127.0.0.1:{server.server_address[1]}/a")
 
 
