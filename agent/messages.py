@@ -3,12 +3,11 @@
 import math
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated, Literal, get_args
+from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 
-if TYPE_CHECKING:
-    import algorithms.parts.pose
+lazy import algorithms.parts.pose
 
 # Not `type` statements, which `get_args` does not see through and which would be named in the published schema.
 EventType = Literal["start", "update", "end", "tamper"]

@@ -6,6 +6,14 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+lazy import numpy as np
+
+lazy from agent.offline.actions.files import read_sequences
+lazy from agent.offline.actions.picture import draw_clusters
+lazy from agent.offline.outputs.image_files import PictureFile
+lazy from algorithms.actions import UNCLUSTERED, cluster_actions
+lazy from algorithms.actions.affinities import count_islands
+lazy from algorithms.metrics.clusters import score_clusters
 
 logger = logging.getLogger(__name__)
 
@@ -33,17 +41,7 @@ def cluster(
 
     True labels, if the file has any, only score the result.
     """
-    import numpy as np
-
-    from agent.offline.actions.files import read_sequences
-    from algorithms.actions import UNCLUSTERED, cluster_actions
-    from algorithms.actions.affinities import count_islands
-    from algorithms.metrics.clusters import score_clusters
-
     if output is not None:
-        from agent.offline.actions.picture import draw_clusters
-        from agent.offline.outputs.image_files import PictureFile
-
         picture = PictureFile(output, np.zeros((1, 1, 3), np.uint8), filter(Path.exists, [file]), overwrite=overwrite)
     sequences = read_sequences(file)
     found = cluster_actions(

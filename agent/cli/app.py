@@ -7,6 +7,7 @@ import logging
 import os
 import sys
 from typing import Annotated
+lazy from importlib.metadata import version
 
 import typer
 
@@ -44,8 +45,6 @@ app.add_typer(actions, name="actions")
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
         typer.echo(f"stillwatch {version('stillwatch')}")
         raise typer.Exit
 

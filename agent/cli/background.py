@@ -1,5 +1,6 @@
 """`stillwatch background`"""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,17 @@ import typer
 
 from agent.cli.options import Recording
 from agent.errors import UserError
+lazy from agent.cli.progress import frame_progress
+lazy from agent.offline.batch.background import (
+    BackgroundMethod,
+    open_clip,
+    read_true_background,
+    scores_as_json,
+    scores_as_text,
+)
+lazy from agent.offline.outputs.image_files import PictureFile
+lazy from algorithms.arrays import Image
+lazy from algorithms.metrics.backgrounds import score_background
 
 DEFAULT_METHOD = "montage"
 
@@ -24,19 +36,6 @@ def background(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Make a picture of a recording's empty scene."""
-    from collections.abc import Iterator
-
-    from agent.cli.progress import frame_progress
-    from agent.offline.batch.background import (
-        BackgroundMethod,
-        open_clip,
-        read_true_background,
-        scores_as_json,
-        scores_as_text,
-    )
-    from agent.offline.outputs.image_files import PictureFile
-    from algorithms.arrays import Image
-    from algorithms.metrics.backgrounds import score_background
 
     def read() -> Iterator[Image]:
         with open_clip(source) as frames, frame_progress("Reading", frames.length) as advance:

@@ -7,6 +7,13 @@ import typer
 
 from agent.cli.options import SettingsFile
 from agent.errors import UserError
+lazy from agent.cli.camera_check import try_camera
+lazy from agent.config import load_settings
+lazy from agent.config.identity import default_device_name
+lazy from agent.daemon.detectors import SAMPLE_HEIGHT, pose_seconds, ready_detectors
+lazy from agent.mqtt.probe import probe_broker
+lazy from agent.state.locations import LastRun, default_state_dir
+lazy from agent.state.overrides import Overrides
 
 
 def check(
@@ -20,14 +27,6 @@ def check(
 
     It also measures the frame rate that this device reaches.
     """
-    from agent.cli.camera_check import try_camera
-    from agent.config import load_settings
-    from agent.config.identity import default_device_name
-    from agent.daemon.detectors import SAMPLE_HEIGHT, pose_seconds, ready_detectors
-    from agent.mqtt.probe import probe_broker
-    from agent.state.locations import LastRun, default_state_dir
-    from agent.state.overrides import Overrides
-
     settings = load_settings(config)
     typer.echo(f"ok      settings: {config or 'the defaults'}")
     failed = []

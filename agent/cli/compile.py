@@ -5,19 +5,18 @@ import threading
 
 from agent.cli.options import SettingsFile
 from agent.errors import UserError
+lazy from agent.config import CameraSettings, load_settings
+lazy from agent.daemon.detectors import ready_detectors
+lazy from agent.daemon.warmup import first_frame, warm_up_for
+lazy from agent.pipeline import Pipeline
+lazy from agent.sources.camera import open_camera
+lazy from agent.sources.registry import live_kind
 
 logger = logging.getLogger(__name__)
 
 
 def compile_kernels(config: SettingsFile = None) -> None:
     """Compile the cameras' kernels, so the first start is quick."""
-    from agent.config import CameraSettings, load_settings
-    from agent.daemon.detectors import ready_detectors
-    from agent.daemon.warmup import first_frame, warm_up_for
-    from agent.pipeline import Pipeline
-    from agent.sources.camera import open_camera
-    from agent.sources.registry import live_kind
-
     settings = load_settings(config)
     cameras = settings.cameras or {"any": CameraSettings(source="unknown", **dict(settings.detection))}
     for name, camera in cameras.items():

@@ -6,6 +6,12 @@ from typing import Annotated
 import typer
 
 from agent.cli.options import Fps, Recording
+lazy from agent.cli.progress import frame_progress
+lazy from agent.offline.batch.decomposer import Decomposer
+lazy from agent.offline.batch.methods import Method
+lazy from agent.offline.batch.part_files import open_part_files
+lazy from agent.offline.batch.windows import DEFAULT_MEMORY_MB
+lazy from agent.sources import open_source
 
 DEFAULT_METHOD = "stable-pcp"
 
@@ -30,13 +36,6 @@ def decompose(
 
     The background is of low rank, and the foreground is sparse.
     """
-    from agent.cli.progress import frame_progress
-    from agent.offline.batch.decomposer import Decomposer
-    from agent.offline.batch.methods import Method
-    from agent.offline.batch.part_files import open_part_files
-    from agent.offline.batch.windows import DEFAULT_MEMORY_MB
-    from agent.sources import open_source
-
     chosen = Method.parse(method)
     with open_source(source, fps=fps) as frames, open_part_files(frames, output, overwrite=overwrite) as writers:
         # On the output's disk, since the system's temporary folder may be in memory.

@@ -9,6 +9,17 @@ import typer
 
 from agent.cli.options import MODEL_HELP
 from agent.errors import UserError
+lazy from agent.cli.evaluate_recording import evaluate_events, evaluate_tracks
+lazy from agent.cli.progress import frame_progress
+lazy from agent.config import load_settings
+lazy from agent.offline.evaluation.choices import parse_bands, parse_rates, with_rates
+lazy from agent.offline.evaluation.datasets import find_sequences
+lazy from agent.offline.evaluation.jobs import choose_reference, frames_in, merge_scores, plan_jobs
+lazy from agent.offline.evaluation.report import check_report, write_report
+lazy from agent.offline.evaluation.results import Results, to_json
+lazy from agent.offline.evaluation.sweep import expand_sweep
+lazy from agent.offline.evaluation.table import print_table
+lazy from agent.offline.evaluation.workers import run_jobs
 
 
 def evaluate(
@@ -71,17 +82,6 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")] = False,
 ) -> None:
     """Score models against labelled masks, intervals or tracks."""
-    from agent.cli.progress import frame_progress
-    from agent.config import load_settings
-    from agent.offline.evaluation.choices import parse_bands, parse_rates, with_rates
-    from agent.offline.evaluation.datasets import find_sequences
-    from agent.offline.evaluation.jobs import choose_reference, frames_in, merge_scores, plan_jobs
-    from agent.offline.evaluation.report import check_report, write_report
-    from agent.offline.evaluation.results import Results, to_json
-    from agent.offline.evaluation.sweep import expand_sweep
-    from agent.offline.evaluation.table import print_table
-    from agent.offline.evaluation.workers import run_jobs
-
     settings = load_settings(config).detection
     models = expand_sweep(model or ([] if masks and not sweep else [settings.model]), sweep or [], settings)
     rates = parse_rates(fps or [])
@@ -103,14 +103,10 @@ def evaluate(
         }
         _refuse(for_masks, "masks", "--tracks scores tracks" if tracks else "--labels scores events")
     if tracks is not None:
-        from agent.cli.evaluate_recording import evaluate_tracks
-
         _refuse({"--labels": labels, "--tolerance": tolerance}, "events", "--tracks scores tracks")
         evaluate_tracks(datasets[0], tracks, models, settings, rates.get(""), as_json=as_json)
         return
     if labels is not None:
-        from agent.cli.evaluate_recording import evaluate_events
-
         tolerance = 1.0 if tolerance is None else tolerance
         if not 0 <= tolerance < math.inf:
             raise UserError(f"--tolerance must be 0 or more seconds, not {tolerance:g}")

@@ -16,6 +16,7 @@ from agent.offline.evaluation.mot_files import read_frame_rate, read_track_label
 from agent.offline.extras import require_extra
 from agent.pipeline import Pipeline
 from agent.sources import Source, open_source
+lazy from agent.offline.evaluation.tracks import print_track_table, score_tracks, tracks_to_json
 
 
 def evaluate_events(
@@ -42,8 +43,6 @@ def evaluate_tracks(
     recording: Path, truth: Path, models: list[str], settings: DetectionSettings, fps: float | None, *, as_json: bool
 ) -> None:
     require_extra("evaluation", "--tracks", "motmetrics")
-    from agent.offline.evaluation.tracks import print_track_table, score_tracks, tracks_to_json
-
     pipelines = _pipelines(models, settings, "tracks", "--tracks")
     labels = read_track_labels(truth)
     with _playing(recording, fps or read_frame_rate(recording), pipelines[models[0]]) as (source, advance):

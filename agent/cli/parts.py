@@ -10,6 +10,20 @@ from typing import Annotated, Literal
 import typer
 
 from agent.errors import UserError
+lazy from agent.cli.progress import frame_progress
+lazy from agent.messages import Pose
+lazy from agent.offline.outputs.files import check_output
+lazy from agent.offline.outputs.image_files import OverlayFolder
+lazy from agent.offline.outputs.pose_drawing import draw_pose, draw_targets
+lazy from agent.offline.parts.keypoints import match_parts, read_keypoints
+lazy from agent.offline.parts.mirror import describe_mirror, mirror_indices
+lazy from agent.offline.parts.pictures import MIN_OBJECT_SIDE, read_picture, with_pictures
+lazy from agent.offline.parts.scoring import Radius, Scores, choose_objects
+lazy from agent.offline.parts.search import Search
+lazy from agent.offline.parts.training import TrainingSet, read_backgrounds
+lazy from agent.sources.listing import images_matching
+lazy from agent.state.parts_model import load_model, save_detector
+lazy from algorithms.parts import train as train_detector
 
 _SECONDS_BETWEEN_LINES = 5
 
@@ -40,12 +54,6 @@ def train(
     overwrite: _Overwrite = False,
 ) -> None:
     """Train a detector on pictures with labelled parts."""
-    from agent.offline.outputs.files import check_output
-    from agent.offline.parts.mirror import describe_mirror, mirror_indices
-    from agent.offline.parts.training import TrainingSet, read_backgrounds
-    from agent.state.parts_model import save_detector
-    from algorithms.parts import train as train_detector
-
     chosen = TrainingSet.read(keypoints, images or (), by_position=by_position, limit=limit, seed=seed)
     empty_scenes = _pictures([backgrounds] if backgrounds else [])
     check_output(output, [*keypoints, *empty_scenes, *chosen.pictures], overwrite=overwrite)
@@ -83,13 +91,6 @@ def detect(
     overwrite: _Overwrite = False,
 ) -> None:
     """Find one object's parts in each picture, as JSON Lines."""
-    from agent.messages import Pose
-    from agent.offline.outputs.image_files import OverlayFolder
-    from agent.offline.outputs.pose_drawing import draw_pose
-    from agent.offline.parts.pictures import MIN_OBJECT_SIDE, read_picture
-    from agent.offline.parts.search import Search
-    from agent.state.parts_model import load_model
-
     if size is not None and not MIN_OBJECT_SIDE <= size < math.inf:
         raise UserError(f"--size is the object's longer side in pixels, at least {MIN_OBJECT_SIDE}, not {size:g}")
     search, files = Search(load_model(model), graph, weights), _pictures(images)
@@ -124,15 +125,6 @@ def evaluate(
     overwrite: _Overwrite = False,
 ) -> None:
     """Score a detector against labelled parts."""
-    from agent.cli.progress import frame_progress
-    from agent.offline.outputs.image_files import OverlayFolder
-    from agent.offline.outputs.pose_drawing import draw_pose, draw_targets
-    from agent.offline.parts.keypoints import match_parts, read_keypoints
-    from agent.offline.parts.pictures import with_pictures
-    from agent.offline.parts.scoring import Radius, Scores, choose_objects
-    from agent.offline.parts.search import Search
-    from agent.state.parts_model import load_model
-
     search = Search(load_model(model), graph, weights)
     detector = search.model.detector
     rule = Radius.parse(radius, detector.parts, between)
@@ -167,8 +159,6 @@ def evaluate(
 
 
 def _pictures(places: list[Path]) -> list[Path]:
-    from agent.sources.listing import images_matching
-
     files = []
     for place in places:
         if not place.exists():

@@ -9,6 +9,19 @@ import typer
 
 from agent.cli.options import MODEL_HELP, Background, Fps, SettingsFile
 from agent.errors import UserError
+lazy from agent.cli.progress import frame_progress
+lazy from agent.config import detection_for, load_settings
+lazy from agent.offline.outputs.image_files import MaskFolder
+lazy from agent.offline.outputs.pose_file import PoseFile
+lazy from agent.offline.outputs.track_file import TrackFile
+lazy from agent.offline.outputs.video_file import AnnotatedVideo  # Loads FFmpeg.
+lazy from agent.offline.playback import OnEvent, play
+lazy from agent.pipeline import Pipeline, Sink
+lazy from agent.pipeline.pose_search import ImmediateSearch
+lazy from agent.sources import Source
+lazy from agent.sources.camera import open_recording, read_empty_scene
+lazy from agent.state.events.stored_event import SUFFIX, StoredEvent
+lazy from agent.state.parts_model import load_detector
 
 
 def replay(
@@ -35,17 +48,6 @@ def replay(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier replay's output files.")] = False,
 ) -> None:
     """Print a recording's events as JSON Lines, with no broker."""
-    from agent.cli.progress import frame_progress
-    from agent.config import detection_for, load_settings
-    from agent.offline.outputs.image_files import MaskFolder
-    from agent.offline.outputs.pose_file import PoseFile
-    from agent.offline.outputs.track_file import TrackFile
-    from agent.offline.playback import OnEvent, play
-    from agent.pipeline import Pipeline, Sink
-    from agent.sources import Source
-    from agent.sources.camera import open_recording, read_empty_scene
-    from agent.state.events.stored_event import SUFFIX, StoredEvent
-
     settings = detection_for(load_settings(config), camera)
     parts = settings.parts_model if parts is None else parts
     if poses is not None and not parts:
@@ -54,9 +56,6 @@ def replay(
     parts_file = Path(parts).expanduser() if parts else None
     search = None
     if parts_file is not None:
-        from agent.pipeline.pose_search import ImmediateSearch
-        from agent.state.parts_model import load_detector
-
         search = ImmediateSearch(load_detector(parts_file))
     frames: Source
     if source.lower().endswith(SUFFIX):
@@ -75,8 +74,6 @@ def replay(
         if masks is not None:
             sinks.append(MaskFolder(masks, "mask", "--masks", frames.files, overwrite=overwrite))
         if video is not None:
-            from agent.offline.outputs.video_file import AnnotatedVideo  # Loads FFmpeg.
-
             sinks.append(AnnotatedVideo(video, frames, overwrite=overwrite))
         inputs = [*frames.files, *filter(None, [config, parts_file])]
         if poses is not None:

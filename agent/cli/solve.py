@@ -8,6 +8,9 @@ from typing import Annotated
 import typer
 
 from agent.errors import UserError
+lazy from agent.config.model_spec import parse_model
+lazy from agent.offline.graphical import load_uai, timed_solution
+lazy from algorithms.graphical.registry import solver_function
 
 _EXHAUSTIVE = ("auto", "branch-and-bound", "astar")
 """Only a limit stops these short of a proof."""
@@ -30,10 +33,6 @@ def solve(
 
     The default method also proves that they are the best, if its time and memory allow.
     """
-    from agent.config.model_spec import parse_model
-    from agent.offline.graphical import load_uai, timed_solution
-    from algorithms.graphical.registry import solver_function
-
     if not time_limit > 0:
         raise UserError(f"--time-limit must be more than 0 seconds, not {time_limit:g}")
     name, parameters = parse_model(method)

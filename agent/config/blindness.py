@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from agent.config.detection import DetectionSettings
+lazy from algorithms.objects.geometry import fill_polygons  # It loads OpenCV.
 
 logger = logging.getLogger(__name__)
 
@@ -63,6 +64,4 @@ def _findings(settings: DetectionSettings) -> Iterator[tuple[bool, str]]:
 def _watched_share(settings: DetectionSettings) -> float:
     if not settings.ignore and not settings.privacy:
         return 1.0
-    from algorithms.objects.geometry import fill_polygons  # It loads OpenCV.
-
     return float((fill_polygons([*settings.ignore.values(), *settings.privacy.values()], _GRID) == 0).mean())

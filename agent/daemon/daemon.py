@@ -26,6 +26,7 @@ from agent.sources.camera import open_camera
 from agent.state.directory import StateDirectory
 from agent.state.locations import LastRun, claim_state_dir, lock_state_directory
 from algorithms.jit import while_compiling
+lazy from agent.mqtt.embedded import embedded_broker
 
 logger = logging.getLogger(__name__)
 
@@ -204,8 +205,6 @@ class _Daemon:
         if mqtt.broker:
             return mqtt.broker
         if self._embedded is None:
-            from agent.mqtt.embedded import embedded_broker
-
             self._embedded = self._broker.enter_context(embedded_broker(DEFAULT_PORTS["mqtt"]))
             logger.info(
                 "No broker is configured, so the embedded one listens on %s, for this machine only", self._embedded

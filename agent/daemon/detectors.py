@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+lazy import multiprocessing
 
 import cv2
 import numpy as np
@@ -16,10 +16,11 @@ from agent.errors import UserError
 from agent.pipeline import Pipeline, Sink
 from agent.sources import Frame
 from algorithms.objects.tracking import Track
-
-if TYPE_CHECKING:
-    from agent.daemon.pose_thread import PoseThread
-    from algorithms.parts import PartDetector
+lazy from agent.daemon.pose_thread import PoseThread
+lazy from agent.pipeline.pose_search import ImmediateSearch
+lazy from agent.pipeline.poses import TrackedFrame
+lazy from agent.state.parts_model import load_detector
+lazy from algorithms.parts import PartDetector
 
 SAMPLE_HEIGHT = 150
 
@@ -44,8 +45,6 @@ class PoseFinder(Sink):
         self.close()
         self._thread, self._started_with = None, wanted
         if self.detector is not None:
-            from agent.daemon.pose_thread import PoseThread
-
             self._thread = PoseThread(self.detector, self._camera, settings.parts_budget)
         self._pipeline.find_poses_with(self._thread)
 
@@ -64,8 +63,6 @@ def compile_apart(cameras: Mapping[str, DetectionSettings], keep_waiting: Callab
     """Fill the kernels' cache from another process, since the compiler would hold the GIL that running cameras need."""
     if not (paths := set(_model_files(cameras).values())):
         return
-    import multiprocessing
-
     compiler = multiprocessing.get_context("spawn").Process(target=_compile, args=(paths,), daemon=True)
     compiler.start()
     while compiler.is_alive() and keep_waiting():
@@ -76,9 +73,6 @@ def compile_apart(cameras: Mapping[str, DetectionSettings], keep_waiting: Callab
 
 def pose_seconds(detector: PartDetector) -> float:
     """The CPU time of one search in a made-up object, `SAMPLE_HEIGHT` pixels high."""
-    from agent.pipeline.pose_search import ImmediateSearch
-    from agent.pipeline.poses import TrackedFrame
-
     side, left, top = 2 * SAMPLE_HEIGHT, 3 * SAMPLE_HEIGHT // 4, SAMPLE_HEIGHT // 2
     right, bottom = left + SAMPLE_HEIGHT // 2, top + SAMPLE_HEIGHT
     tiles = np.random.default_rng(0).integers(0, 256, (30, 30, 3), np.uint8)
@@ -101,8 +95,6 @@ def _model_files(cameras: Mapping[str, DetectionSettings]) -> dict[str, Path]:
 
 
 def _ready_detector(path: Path) -> PartDetector:
-    from agent.state.parts_model import load_detector
-
     detector = load_detector(path)
     pose_seconds(detector)
     return detector

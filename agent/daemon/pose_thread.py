@@ -6,15 +6,12 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from agent.messages import TrackPose
 from agent.pipeline.pose_search import SEARCH_MEMORY, Turns, find_pose
 from agent.pipeline.poses import TrackedFrame
 from algorithms.graphical import Budget
-
-if TYPE_CHECKING:
-    from algorithms.parts import PartDetector
+lazy from algorithms.parts import PartDetector
 
 logger = logging.getLogger(__name__)
 

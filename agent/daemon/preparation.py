@@ -24,7 +24,7 @@ from agent.sources.playback import Playback
 from agent.sources.registry import live_kind
 from agent.state.checkpoints import shows_same_view
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # Not lazy: a dataclass evaluates its annotations, which would load it.
     from algorithms.parts import PartDetector
 
 type SourceOpener = Callable[[CameraSettings, WorkingSize], Source]

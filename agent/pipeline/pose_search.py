@@ -3,7 +3,6 @@
 import itertools
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,9 +15,7 @@ from algorithms.arrays import Mask
 from algorithms.graphical import Budget
 from algorithms.objects.geometry import widen
 from algorithms.objects.tracking import Track
-
-if TYPE_CHECKING:
-    from algorithms.parts import PartDetector
+lazy from algorithms.parts import PartDetector
 
 POSE_INTERVAL = 0.1
 """Seconds of footage between two searches in one track, at least. That is dense enough to tell actions apart."""

@@ -13,6 +13,7 @@ from agent.sources.listing import ENVI_SUFFIX, TIFF_SUFFIXES
 from algorithms.arrays import Image
 from algorithms.background.base import MAX_PIXELS
 from algorithms.background.protocol import DEFAULT_FPS
+lazy from agent.sources.tiff import read_tiff  # Most installations never read a TIFF.
 
 
 class ImageSource(Source):
@@ -45,8 +46,6 @@ def read_image(path: Path) -> Image:
         if path.suffix.lower() == ENVI_SUFFIX:
             return read_envi(path)
         if path.suffix.lower() in TIFF_SUFFIXES:
-            from agent.sources.tiff import read_tiff  # Most installations never read one.
-
             return read_tiff(path)
         # Unlike `imread`, this refuses a JPEG that is cut off, where that would fill the rest with grey.
         image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)

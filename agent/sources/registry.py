@@ -4,13 +4,10 @@ import os
 import pkgutil
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from agent.errors import UserError
 from agent.sources.raw import parse_raw
-
-if TYPE_CHECKING:
-    from agent.sources.live.base import LiveSource
+lazy from agent.sources.live.base import LiveSource
 
 LIVE_SOURCES = {
     "picamera:": "agent.sources.live.boards:PiCamera",

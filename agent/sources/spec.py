@@ -10,6 +10,7 @@ from agent.sources.images import ImageSource
 from agent.sources.listing import images_in, images_matching, is_image
 from agent.sources.raw import RawFile, parse_raw
 from agent.sources.registry import live_kind
+lazy from agent.sources.video.source import VideoSource  # FFmpeg's libraries are large.
 
 _LOGIN = re.compile(r":.*@|//.*@|pass(word|wd)?=|pwd=", re.IGNORECASE | re.DOTALL)
 """A URL with a mistake in its scheme must not be quoted as a path."""
@@ -48,6 +49,4 @@ def _open_file(path: Path, fps: float | None, working_size: WorkingSize | None) 
         raise UserError(f"{path} is empty (0 bytes); copy or record it again")
     if is_image(path):
         return ImageSource([path], fps)
-    from agent.sources.video.source import VideoSource  # Only now, since FFmpeg's libraries are large.
-
     return VideoSource(path, fps, working_size)

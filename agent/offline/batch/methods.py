@@ -9,6 +9,7 @@ from agent.config.model_spec import parse_model
 from algorithms.arrays import Array
 from algorithms.errors import ModelError
 from algorithms.lowrank import SOLVER_NAMES, Decomposition, load_solver, solve
+lazy from algorithms.lowrank.foreground import foreground_masks
 
 _WARM_UP_SHAPE = (8, 16, 16, 3)
 _BYTES_PER_VALUE = 25
@@ -44,8 +45,6 @@ class Method:
 
     def split(self, frames: Array) -> tuple[Decomposition, Array]:
         """The parts of (T, H, W[, bands]) frames, and their masks. NaN and infinity count as not observed."""
-        from algorithms.lowrank.foreground import foreground_masks
-
         if frames.dtype.kind != "f" or (observed := np.isfinite(frames)).all():
             parts = solve(self.name, frames, None, **self.parameters)
         else:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+lazy from scipy.io import loadmat, whosmat
+lazy from scipy.io.matlab import MatReadError
 
 from agent.errors import UserError
 from agent.sources import Size
@@ -46,8 +48,6 @@ def read_region(path: Path, size: Size) -> Mask:
 def describe_truth_stack(path: Path) -> tuple[str, int]:
     """The name of a MAT-file's (H, W, frames) array, and how many frames it labels."""
     with _reading_matlab(path):
-        from scipy.io import whosmat
-
         stacks = [(name, shape) for name, shape, _ in whosmat(path) if len(shape) == 3 and all(shape)]
     if len(stacks) != 1:
         raise UserError(f"{path} holds {len(stacks)} arrays of height x width x frames; save exactly one")
@@ -61,8 +61,6 @@ def read_truth_stack(path: Path, size: Size) -> Array:
     """UCSD's labels, as (frames, H, W) of 0 and 255."""
     name, _ = describe_truth_stack(path)
     with _reading_matlab(path):
-        from scipy.io import loadmat
-
         stack = _sized(loadmat(path, variable_names=[name])[name], size, path)
     if not np.isin(stack, (0, 1, 255)).all():
         raise UserError(f"{path} holds other values than 0 and 1; save 1 for foreground and 0 for background")
@@ -71,8 +69,6 @@ def read_truth_stack(path: Path, size: Size) -> Array:
 
 @contextmanager
 def _reading_matlab(path: Path) -> Iterator[None]:
-    from scipy.io.matlab import MatReadError
-
     try:
         yield
     except (MatReadError, NotImplementedError, OSError, ValueError, TypeError, IndexError, zlib.error) as cause:

@@ -5,6 +5,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+lazy from jinja2 import Environment, PackageLoader, StrictUndefined
+
 from agent.errors import UserError
 from agent.offline.evaluation import charts
 from agent.offline.evaluation.details import ERROR_COLOURS
@@ -49,8 +51,6 @@ def check_report(path: Path) -> None:
 
 
 def write_report(path: Path, results: Results) -> None:
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
     templates = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )

@@ -10,6 +10,8 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 
 import cv2
+lazy from distributed import Client, KilledWorker
+lazy from threadpoolctl import threadpool_limits
 
 from agent.errors import UserError
 from agent.offline.evaluation.jobs import Job, frames_in
@@ -57,8 +59,6 @@ def _local_pool(processes: int) -> Iterator[Executor]:
 @contextmanager
 def _cluster(scheduler: str) -> Iterator[Executor]:
     require_extra("cluster", "--scheduler", "distributed", "threadpoolctl")
-    from distributed import Client, KilledWorker
-
     try:
         client = Client(scheduler, timeout=_CLUSTER_TIMEOUT, set_as_default=False)
     except OSError, ValueError:
@@ -79,8 +79,6 @@ def _cluster(scheduler: str) -> Iterator[Executor]:
 
 def _run_alone(job: Job) -> list[Score]:
     """A Dask worker has threads of its own, and waiting for the GIL would slow some models more than others."""
-    from threadpoolctl import threadpool_limits
-
     with _ONE_AT_A_TIME, threadpool_limits(1):
         threads = cv2.getNumThreads()
         cv2.setNumThreads(1)

@@ -7,6 +7,7 @@ from agent.messages import TrackPose
 from agent.pipeline import Observation
 from agent.pipeline.drawing import draw_boxes
 from algorithms.arrays import Image, Mask
+lazy from agent.offline.outputs.pose_drawing import draw_pose
 
 _HALFWAY_TO_RED = np.array([[0.5, 0, 0, 0], [0, 0.5, 0, 0], [0, 0, 0.5, 127]])
 _WHITE, _BLACK = (255, 255, 255), (0, 0, 0)
@@ -30,8 +31,6 @@ def annotate(observation: Observation) -> Image:
 
 def _draw_pose(picture: Image, pose: TrackPose, box: tuple[int, int, int, int]) -> None:
     """It may be from an earlier frame, so it moves with the middle of its box."""
-    from agent.offline.outputs.pose_drawing import draw_pose
-
     moved = np.subtract(box, pose.box)
     draw_pose(picture, np.array(pose.points) + moved[:2] + moved[2:] / 2, pose.bones)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+lazy import tifffile  # Most installations never write a TIFF.
 
 from agent.errors import UserError
 from agent.files import explaining_failure, replacing
@@ -71,8 +72,6 @@ def encode(image: Image) -> tuple[str, bytes]:
 
 def encode_tiff(image: Image) -> bytes:
     """A page for each band, in the image's own order."""
-    import tifffile  # Most installations never write one.
-
     content = io.BytesIO()
     with tifffile.TiffWriter(content) as tiff:
         for band in np.moveaxis(np.atleast_3d(image), 2, 0):

@@ -8,6 +8,7 @@ from pathlib import Path
 from agent.errors import UserError
 from agent.offline.parts.keypoint_csv import read_keypoint_csv
 from agent.offline.parts.labels import Keypoints, LabelledObject, part_name
+lazy from agent.offline.parts.keypoint_coco import read_keypoint_coco  # Builds its validators as it loads.
 
 _NAMES_SHOWN = 4
 
@@ -15,8 +16,6 @@ _NAMES_SHOWN = 4
 def read_keypoints(path: Path, images: Path | None = None) -> Keypoints:
     """COCO if its name ends in .json, and otherwise CSV. Image paths start from `images` or the file's folder."""
     if path.suffix.lower() == ".json":
-        from agent.offline.parts.keypoint_coco import read_keypoint_coco  # Builds its validators as it loads.
-
         found = read_keypoint_coco(path, images or path.parent)
     else:
         found = read_keypoint_csv(path, images or path.parent)

@@ -16,8 +16,10 @@ def test_the_version_is_the_packages(stillwatch):
 
 
 def test_help_loads_no_heavy_library():
-    script = "import sys, agent.cli; print({'numpy', 'cv2', 'numba', 'av', 'pydantic', 'paho'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from agent.cli import main; main()"
+    modules = subprocess.check_output([sys.executable, "-c", script, "--help"], text=True).splitlines()[-1].split()
+    assert "agent.cli.evaluate" in modules
+    assert {"numpy", "cv2", "numba", "av", "pydantic", "paho"}.isdisjoint(modules)
 
 
 @pytest.mark.parametrize(("model", "cause"), [("mog2", "does not exist"), ("best", "unknown model")])

@@ -49,7 +49,9 @@ def trained(folder, rows):
     cv2.imwrite(str(folder / "empty/wall.png"), np.full((200, 300), 90, np.uint8))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("os.environ", {})
-        patch.setattr(algorithms.parts, "train", partial(algorithms.parts.train, trees=6, stages=1, copies=3, steps=2))
+        patch.setattr(
+            "agent.cli.parts.train_detector", partial(algorithms.parts.train, trees=6, stages=1, copies=3, steps=2)
+        )
         patch.chdir(folder)
         result = CliRunner().invoke(app, "parts train all.csv --output new/model --backgrounds empty")
     assert result.exit_code == 0, result.exception
@@ -90,7 +92,7 @@ def test_large_objects_are_searched_for_at_all_their_sizes(stillwatch, tmp_path,
         zoom = (ZOOM, 1.5 * ZOOM, 2.25 * ZOOM)[index % 3]
         cv2.imwrite(str(tmp_path / f"{index}.jpg"), cv2.resize(figure.image, None, fx=zoom, fy=zoom))
         rows.append([f"{index}.jpg", "train", *(figure.points.ravel() * zoom)])
-    monkeypatch.setattr(algorithms.parts, "train", partial(algorithms.parts.train, trees=3, stages=1, steps=0))
+    monkeypatch.setattr("agent.cli.parts.train_detector", partial(algorithms.parts.train, trees=3, stages=1, steps=0))
     stillwatch("parts", "train", write_keypoints(tmp_path / "all.csv", rows), "--output", tmp_path / "model")
     model = load_model(tmp_path / "model")
     spans = [np.ptp(np.reshape(row[2:], (-1, 2)), axis=0).max() for row in rows]
