@@ -36,3 +36,12 @@ def explaining_failure(path: Path) -> Iterator[None]:
         yield
     except OSError as cause:
         raise UserError(f"cannot write {path}: {cause.strerror}; choose another place") from None
+
+
+def exists(path: Path) -> bool:
+    """Raises an `OSError` if a permission or a failing disk hides the answer, where `Path.exists` would say no."""
+    try:
+        path.stat()
+    except FileNotFoundError, NotADirectoryError, ValueError:
+        return False
+    return True

@@ -3,6 +3,7 @@
 import inspect
 import pkgutil
 import sys
+from annotationlib import Format
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -97,7 +98,7 @@ class _UserModel:
                 "Name an importable package.module:factory whose result has an apply(frame) method"
             ) from None
         # By name only: the second argument of OpenCV's `apply` is an output array.
-        self._takes_time = not inspect.isbuiltin(self._apply) and "t" in inspect.signature(self._apply).parameters
+        self._takes_time = not inspect.isbuiltin(self._apply) and "t" in declared_parameters(self._apply)
 
     def apply(self, frame: Image, t: float | None = None) -> Mask:
         found = np.asarray(self._apply(frame, t=t) if self._takes_time else self._apply(frame))
@@ -107,3 +108,8 @@ class _UserModel:
             )
         foreground = found > 0.5 if found.dtype.kind == "f" else (found != 0) & (found != _SHADOW)
         return foreground.astype(np.uint8) * np.uint8(255)
+
+
+def declared_parameters(function: Callable[..., object]) -> Mapping[str, inspect.Parameter]:
+    """A user's annotations may name what is imported only for a type checker, so they are not evaluated."""
+    return inspect.signature(function, annotation_format=Format.STRING).parameters

@@ -1,6 +1,5 @@
 """Which class reads which live source. To add a kind, subclass `LiveSource` and give it a line here."""
 
-import os
 import pkgutil
 import re
 from pathlib import Path
@@ -56,11 +55,8 @@ def _is_raw_file(spec: str) -> bool:
         path = parse_raw(spec)[1]
     except RuntimeError:
         raise UserError("the raw source's path begins with ~ and no known user; write the path in full") from None
-    return path is not None and os.path.isfile(path)  # noqa: PTH113 - it raises no PermissionError
+    return path is not None and path.is_file()
 
 
 def _is_device(spec: str) -> bool:
-    try:
-        return spec.startswith("/dev/") and Path(spec).is_char_device()
-    except OSError:
-        return False
+    return spec.startswith("/dev/") and Path(spec).is_char_device()

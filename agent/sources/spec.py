@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from agent.errors import UserError
+from agent.files import exists
 from agent.sources.frame import Source, WorkingSize
 from agent.sources.images import ImageSource
 from agent.sources.listing import images_in, images_matching, is_image
@@ -33,7 +34,7 @@ def open_source(spec: str, *, fps: float | None = None, working_size: WorkingSiz
             return ImageSource(images_in(path), fps)
         if path.is_file():
             return _open_file(path, fps, working_size)
-        if path.exists():
+        if exists(path):
             raise UserError(f"{path} is a device or a pipe; write a pipe as raw:WIDTHxHEIGHTxBANDS:TYPE:PATH")
         if _LOGIN.search(spec):
             raise UserError("the source is no file; if it is a stream, begin it with rtsp:// or http://")

@@ -19,6 +19,8 @@ DAMAGE = (
 
 def read_entry(archive: zipfile.ZipFile, name: str) -> Array:
     """The array in `name`.npy, under a right checksum and without pickle."""
+    if archive.getinfo(f"{name}.npy").compress_type == zipfile.ZIP_ZSTANDARD:
+        raise zipfile.BadZipFile  # NumPy writes none, and not every Python has the module that names its errors.
     with archive.open(f"{name}.npy") as entry:
         array = np.lib.format.read_array(entry, allow_pickle=False)
         if entry.read(1):  # The checksum is only compared at the entry's end.

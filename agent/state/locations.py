@@ -78,7 +78,7 @@ def default_state_dir(device: str) -> Path:
 def claim_state_dir(settings: Settings) -> Path:
     """The default folder. If it is new, that of an earlier device name with one of these sources moves here."""
     folder = default_state_dir(settings.device or default_device_name())
-    if os.path.exists(folder) or "STATE_DIRECTORY" in os.environ:  # noqa: PTH110 - it raises no PermissionError
+    if folder.exists() or "STATE_DIRECTORY" in os.environ:
         return folder
     for earlier in sorted(folder.parent.glob("*/")):
         if set(LastRun.read(earlier).sources).intersection(_source_hashes(settings)):

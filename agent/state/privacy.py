@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from agent.config import DetectionSettings, Settings
-from agent.files import replace_text
+from agent.files import exists, replace_text
 from agent.pipeline.blanking import privacy_fingerprint
 from agent.state.checkpoints import delete_checkpoints
 from agent.state.events.folder import cameras_with_events, event_folder
@@ -65,7 +65,7 @@ def purge_files(state_dir: Path, settings: Settings) -> None:
         for each in hidden:
             event_folder(state_dir, name).hide(each)
     delete_checkpoints(state_dir, keep=fingerprints(settings))
-    if changed and (damaged := state_dir / DAMAGED_NAME).exists():
+    if changed and exists(damaged := state_dir / DAMAGED_NAME):
         damaged.unlink()
         logger.info("Deleted %s, since the privacy regions have changed", damaged)
     if after != before:

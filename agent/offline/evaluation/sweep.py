@@ -13,7 +13,7 @@ from agent.config.detection import MODEL_SETTINGS
 from agent.config.model_spec import is_users_model, parse_model
 from agent.errors import UserError
 from agent.offline.batch.methods import is_batch_method
-from agent.pipeline.models import ModelAdapter, build_model
+from agent.pipeline.models import ModelAdapter, build_model, declared_parameters
 from algorithms.background import Segmenter
 from algorithms.lowrank.registry import load_solver
 
@@ -68,7 +68,7 @@ def _signature(spec: str, model: Segmenter | None = None) -> Mapping[str, inspec
         return {key: known for key, known in taken.items() if known.default is not known.empty}
     model = build_model(spec) if model is None else model
     try:
-        return inspect.signature(pkgutil.resolve_name(name) if is_users_model(spec) else type(model)).parameters
+        return declared_parameters(pkgutil.resolve_name(name) if is_users_model(spec) else type(model))
     except ValueError:  # A factory written in C tells nothing, and may take anything.
         return {"any": inspect.Parameter("any", inspect.Parameter.VAR_KEYWORD)}
 

@@ -26,7 +26,7 @@ def run_jobs(
     jobs: Sequence[Job], *, processes: int | None, scheduler: str | None, on_frames: Callable[..., None]
 ) -> list[Score]:
     """The scores in the jobs' order. `on_frames` gets how many frames were done, or nothing for one."""
-    processes = min(processes or len(os.sched_getaffinity(0)), len(jobs))
+    processes = min(processes or os.process_cpu_count() or 1, len(jobs))
     if scheduler is None and processes == 1:
         return [score for job in jobs for score in job(on_frame=on_frames)]
     with _local_pool(processes) if scheduler is None else _cluster(scheduler) as pool:
@@ -41,7 +41,6 @@ def run_jobs(
 
 @contextmanager
 def _local_pool(processes: int) -> Iterator[Executor]:
-    earlier = set(multiprocessing.active_children())
     # Spawned, since a fork would copy locks that the progress bar's thread holds. Ctrl-C is this process's to handle.
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(processes, context, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
@@ -51,8 +50,7 @@ def _local_pool(processes: int) -> Iterator[Executor]:
             raise UserError("a worker process died, perhaps for lack of memory; try a lower --jobs") from None
         except BaseException:
             # The pool would finish every job before it let the error through.
-            for worker in set(multiprocessing.active_children()) - earlier:
-                worker.terminate()
+            pool.terminate_workers()
             raise
 
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from agent.errors import UserError
-from agent.files import explaining_failure
+from agent.files import exists, explaining_failure
 
 
 def refuse_overwriting(path: Path, inputs: Iterable[Path], *, overwrite: bool) -> None:
     """Changes nothing on the disk. A pipe or a device passes."""
     with explaining_failure(path):
-        if path.exists() and any(map(path.samefile, inputs)):
+        if exists(path) and any(map(path.samefile, inputs)):
             raise UserError(f"{path} is one of the inputs; choose another name")
         if path.is_file() and not overwrite:
             raise UserError(f"{path} exists; choose another name or add --overwrite")
@@ -28,7 +28,7 @@ def refuse_input_folder(folder: Path, inputs: Iterable[Path], option: str) -> No
 def check_output(path: Path, inputs: Iterable[Path], *, overwrite: bool) -> None:
     """For a file that is written only after all the work. Makes its folder, and tries writing there."""
     with explaining_failure(path):
-        if path.exists() and not path.is_file():
+        if exists(path) and not path.is_file():
             raise UserError(f"{path} is not a file; give --output the name of one")
         refuse_overwriting(path, inputs, overwrite=overwrite)
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,7 @@ import numpy as np
 lazy import tifffile  # Most installations never write a TIFF.
 
 from agent.errors import UserError
-from agent.files import explaining_failure, replacing
+from agent.files import exists, explaining_failure, replacing
 from agent.offline.outputs.files import check_output, refuse_input_folder, refuse_overwriting
 from agent.offline.outputs.writer_thread import WriterThread
 from agent.pipeline import Observation, Sink
@@ -33,7 +33,7 @@ class ImageFolder[Item](WriterThread[Item]):
         self._prefix = prefix
         refuse_input_folder(folder, inputs, option)
         with explaining_failure(folder):
-            present = folder.iterdir() if folder.exists() else ()
+            present = folder.iterdir() if exists(folder) else ()
             self._stale = [path for path in present if not path.name.startswith(".")]
         own_name = re.compile(prefix + r"[0-9]{8}\.(png|tif)")
         if other := next((path for path in self._stale if not own_name.fullmatch(path.name)), None):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from agent.errors import UserError
+from agent.files import exists
 from algorithms.parts.pose import Points
 
 Split = Literal["train", "val", "test"]
@@ -67,7 +68,7 @@ def find_image(name: str, folder: Path, where: str) -> Path:
         raise UserError(f"{where}: the image is missing; give its path, or remove the row")
     path = folder / name.replace("\\", "/")
     try:
-        if path.is_file():
+        if exists(path) and path.is_file():
             return path
     except OSError as cause:
         raise UserError(f"{where}: cannot read the image {str(path)[:200]!r}: {cause.strerror}") from None

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from agent.files import exists
 from agent.state.events.late_regions import Regions
 from agent.state.events.stored_event import CUT, SUFFIX, StoredEvent, frame_entry
 from algorithms.arrays import Array
@@ -83,7 +84,7 @@ def blank(path: Path, regions: Sequence[Regions]) -> Iterator[None]:
             for frame in clip.frames():
                 copy.write(frame_entry(frame), frame.image)
                 yield
-                if not path.exists():  # It has made room for a newer one.
+                if not exists(path):  # It has made room for a newer one.
                     return
             copy.finish(clip.cut)
         finally:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from agent.config import CameraSettings, DetectionSettings
 from agent.config.shapes import Points, Polygons
-from agent.files import replace_text
+from agent.files import exists, replace_text
 from agent.pipeline.blanking import privacy_fingerprint
 from agent.sources.orientation import Orientation
 
@@ -61,7 +61,7 @@ class PendingRegions(BaseModel):
     def write(self, folder: Path) -> None:
         if orders := [order for order in self.orders if order[1]]:
             replace_text(folder / PENDING, PendingRegions(orders=orders).model_dump_json())
-        elif (folder / PENDING).exists():
+        elif exists(folder / PENDING):
             (folder / PENDING).unlink()
 
     def add(self, regions: Regions, events: Iterable[str]) -> None:

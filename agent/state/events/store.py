@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from agent.config import DetectionSettings
+from agent.files import exists
 from agent.pipeline.blanking import privacy_fingerprint
 from agent.state.disk import HUNG
 from agent.state.events.files import UNFINISHED, EventFile
@@ -40,7 +41,7 @@ class EventStore:
     def prepare(self) -> bool:
         try:
             self._folder.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not (marker := self._folder.path / MARKER).exists():
+            if not exists(marker := self._folder.path / MARKER):
                 marker.write_text(self._fingerprint)
         except OSError as cause:
             self._fail(cause)

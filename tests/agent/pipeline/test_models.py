@@ -17,6 +17,10 @@ class Late:
     def apply(self, frame, t):
         return frame * 0.0 + t
 
+class Typed:
+    def apply(self, frame: OnlyForTypeCheckers, t):
+        return frame * 0.0 + t
+
 class Flat:
     def apply(self, frame):
         return frame.ravel()
@@ -37,6 +41,7 @@ def own_models(tmp_path, monkeypatch):
         ("own_models:Bright, level=250", [0, 0]),
         ("own_models:Bright,invert=true", [255, 0]),
         ("own_models:Late", [255, 255]),
+        ("own_models:Typed", [255, 255]),
     ],
 )
 def test_a_users_model_gives_a_mask_with_or_without_time(spec, mask):
