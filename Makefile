@@ -1,4 +1,4 @@
-# Every target makes the virtual environment that it needs. Choose another interpreter with PYTHON=python3.13.
+# Every target makes the virtual environment that it needs. Choose another interpreter with PYTHON=python3.15.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
@@ -40,6 +40,7 @@ figures: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.figures "$(or $(DATA),$(error name the data folder: make figures DATA=PATH))" $(ARGS)
 
 $(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "stillwatch needs Python 3.15 or later; name one with PYTHON=PROGRAM")'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/pip

@@ -10,7 +10,7 @@ Usage: sudo deploy/install.sh [--settings FILE] [--python PROGRAM]   install, or
        sudo deploy/install.sh --purge                                remove everything
 
   --settings FILE    use these settings, in place of the present ones or the example
-  --python PROGRAM   an interpreter other than python3
+  --python PROGRAM   an interpreter other than python3: 3.15 or later, and outside the home folders
   --root DIR         a trial: put all files under DIR, and leave packages, users and systemd alone
 END
 }
@@ -52,6 +52,16 @@ on_system() {
     [[ -n $root ]] || "$@"
 }
 
+check_python() {
+    "$python" -c 'import sys; sys.exit(sys.version_info < (3, 15))' 2>/dev/null ||
+        fail "stillwatch needs Python 3.15 or later, which $python is not; name one with --python PROGRAM"
+    "$python" -c 'import sys; sys.exit(sys.maxsize < 2**32)' || fail "stillwatch needs a 64-bit system and Python"
+    # The unit's ProtectHome hides these, which would show only when the service starts.
+    case $("$python" -c 'import os, sys; print(os.path.realpath(sys.base_prefix))')/ in
+    /home/* | /root/* | /run/user/*) fail "the service cannot see $python in a home folder; install Python under /opt" ;;
+    esac
+}
+
 prepare_system() {
     if ! "$python" -c 'import ensurepip' 2>/dev/null; then
         apt-get update -qq
@@ -81,8 +91,7 @@ END
 
 # All that can fail happens beside the running version, which one rename then replaces.
 install_service() {
-    "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10) or sys.maxsize < 2**32)' ||
-        fail "stillwatch needs a 64-bit system and Python 3.10 or later; name one with --python"
+    check_python
     [[ -z $new_settings || -f $new_settings ]] || fail "$new_settings is not a file"
     on_system prepare_system
 

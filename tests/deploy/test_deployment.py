@@ -92,3 +92,20 @@ def test_install_upgrade_failed_upgrade_removal_and_purge(tmp_path):
     assert printed == f"{root}/var/cache/stillwatch/kernels a b\n"
     assert (run("--remove"), current.parent.exists(), settings.read_text()) == (0, False, "mine")
     assert (run("--purge"), [path for path in root.rglob("*") if not path.is_dir()]) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("pretence", "cause"),
+    [
+        ("sys.version_info = (3, 14, 8)", "needs Python 3.15"),
+        ("sys.maxsize = 2**31 - 1", "64-bit"),
+        ("sys.base_prefix = '/home/pi/python'", "home folder"),
+    ],
+)
+def test_an_unfit_python_is_refused_before_anything_changes(tmp_path, pretence, cause):
+    root, python = tmp_path / "root", tmp_path / "python"
+    python.write_text(f'#!/bin/sh\nexec "{sys.executable}" -c "import sys; {pretence}; $2"\n')
+    python.chmod(0o755)
+    command = [ROOT / "deploy/install.sh", "--root", root, "--python", python]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (result.returncode, cause in result.stderr, root.exists()) == (2, True, False)
