@@ -57,9 +57,11 @@ check_python() {
         fail "stillwatch needs Python 3.15 or later, which $python is not; name one with --python PROGRAM"
     "$python" -c 'import sys; sys.exit(sys.maxsize < 2**32)' || fail "stillwatch needs a 64-bit system and Python"
     # The unit's ProtectHome hides these, which would show only when the service starts.
-    case $("$python" -c 'import os, sys; print(os.path.realpath(sys.base_prefix))')/ in
-    /home/* | /root/* | /run/user/*) fail "the service cannot see $python in a home folder; install Python under /opt" ;;
-    esac
+    local place
+    while read -r place; do
+        [[ ! $place =~ ^/(home|root|run/user)/ ]] ||
+            fail "the service cannot see $place in a home folder; install Python under /opt"
+    done < <("$python" -c 'import os, sys; print(sys._base_executable, os.path.realpath(sys.executable), sep="\n")')
 }
 
 prepare_system() {

@@ -99,7 +99,8 @@ def test_install_upgrade_failed_upgrade_removal_and_purge(tmp_path):
     [
         ("sys.version_info = (3, 14, 8)", "needs Python 3.15"),
         ("sys.maxsize = 2**31 - 1", "64-bit"),
-        ("sys.base_prefix = '/home/pi/python'", "home folder"),
+        ("sys._base_executable = '/home/pi/bin/python'", "/home/pi/bin/python in a home folder"),
+        ("sys._base_executable, sys.executable = '/opt/link', '/home/pi/python'", "/home/pi/python in a home folder"),
     ],
 )
 def test_an_unfit_python_is_refused_before_anything_changes(tmp_path, pretence, cause):
