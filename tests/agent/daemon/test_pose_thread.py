@@ -39,7 +39,7 @@ def agent(mosquitto, subscribe, tmp_path, monkeypatch):
         if detector:
             detection |= {"parts_model": "people.npz"}
             monkeypatch.setattr(
-                "agent.state.parts_model.load_detector", lambda path: heard.loaded.append(path) or detector
+                "agent.daemon.detectors.load_detector", lambda path: heard.loaded.append(path) or detector
             )
         options = {"state_dir": tmp_path / "state", "reload": reload}
         arguments = (settings(cameras, **detection), stop, lambda *_: Pacing())

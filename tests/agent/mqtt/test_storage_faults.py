@@ -29,7 +29,8 @@ WITHOUT_PRIVILEGE = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() 
 
 
 def fill(process, _folder, *, is_broken):
-    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0 if is_broken else -1, -1))
+    unlimited = resource.RLIM_INFINITY
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0 if is_broken else unlimited, unlimited))
 
 
 def protect(_process, folder, *, is_broken):

@@ -30,7 +30,7 @@ def follow(state, source):
 def test_the_cameras_are_written_only_when_they_change(tmp_path, monkeypatch):
     written = []
     monkeypatch.setattr(LastRun, "write", lambda last_run, folder: written.append(last_run))
-    with closing(StateDirectory(tmp_path, Settings(), LastRun())) as state:
+    with closing(StateDirectory(tmp_path, Settings(), LastRun())) as state, closing(state.outbox):
         for source in ("a.mp4", "a.mp4", "b.mp4", "b.mp4"):
             follow(state, source)
     assert len(written) == 2
@@ -39,7 +39,7 @@ def test_the_cameras_are_written_only_when_they_change(tmp_path, monkeypatch):
 
 def test_a_failed_write_of_the_cameras_is_tried_again(tmp_path):
     (tmp_path / FILE_NAME).mkdir()
-    with closing(StateDirectory(tmp_path, Settings(), LastRun())) as state:
+    with closing(StateDirectory(tmp_path, Settings(), LastRun())) as state, closing(state.outbox):
         follow(state, "a.mp4")
         assert FILE_NAME in state.problem
         (tmp_path / FILE_NAME).rmdir()

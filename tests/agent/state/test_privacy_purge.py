@@ -63,7 +63,7 @@ def test_with_a_damaged_record_any_region_counts_as_new(tmp_path, camera, is_kep
 def test_an_erasure_that_fails_is_tried_again(tmp_path):
     (damaged := tmp_path / "outbox.damaged").mkdir()
     settings = Settings.model_validate({"cameras": {"door": {"source": "a"} | LEFT}})
-    with closing(StateDirectory(tmp_path, settings, LastRun())) as state:
+    with closing(StateDirectory(tmp_path, settings, LastRun())) as state, closing(state.outbox):
         state.follow(settings)
         state.writer.flush()
         assert "cannot erase" in state.problem
