@@ -93,6 +93,12 @@ class DetectedObject(Record):
     velocity: tuple[float, float] = Field(description="Rightwards and downwards, in the source's pixels a second.")
     age: Seconds = Field(description="Since it was first seen.")
     visible: bool = Field(description="False while it is hidden, and its box is a prediction.")
+    state: Literal["moving", "standing", "parked"] = Field(
+        default="moving", description="A parked object has not stirred for `hold`, and now becomes background."
+    )
+    relative_height: float | None = Field(
+        default=None, exclude_if=_is_none, description="Over a typical walker's there; absent until that is learned."
+    )
     zones: tuple[str, ...] = Field(description="The zones that it stands in.")
     dwell: dict[str, Seconds] = Field(description="How long it has been in each of them.")
     pose: TrackPose | None = Field(default=None, exclude_if=_is_none, description="Its latest; absent without one.")

@@ -32,7 +32,7 @@ class Stretch:
     files: tuple[Path, ...]
 
     @classmethod
-    def parse(cls, text: str) -> "Stretch":
+    def parse(cls, text: str) -> Stretch:
         if not (match := re.fullmatch(r"(.+):([0-9]+)-([0-9]+)", text)):
             raise UserError(f"cannot read the stretch {text!r}; write it like office/input:1-500")
         folder, numbers = Path(match[1]), range(int(match[2]), int(match[3]) + 1)

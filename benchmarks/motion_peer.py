@@ -45,17 +45,17 @@ def write_video(frames: Iterable[tuple[float, Image]], path: Path, fps: int) -> 
     return Video(path, (width, height), fps, (ticks + 1) / fps)
 
 
-def motion_events(video: Video, gap: float) -> tuple[list[float], float]:
+def motion_events(video: Video, gap: float, threshold: int = 1500) -> tuple[list[float], float]:
     """When its events started, on the video's clock, and how long playing took as a share of the video's length."""
     for _ in range(_RETRIES):
         try:
-            return _play(video, gap)
+            return _play(video, gap, threshold)
         except UserError as failure:
             print(f"{failure}; trying again", file=sys.stderr)
-    return _play(video, gap)
+    return _play(video, gap, threshold)
 
 
-def _play(video: Video, gap: float) -> tuple[list[float], float]:
+def _play(video: Video, gap: float, threshold: int) -> tuple[list[float], float]:
     with TemporaryDirectory() as folder:
         (Path(folder) / "video").symlink_to(video.path.resolve())
         settings = {
@@ -65,6 +65,7 @@ def _play(video: Video, gap: float) -> tuple[list[float], float]:
             "height": round(_WIDTH * video.size[1] / video.size[0] / 8) * 8,
             "framerate": round(video.fps),
             "despeckle_filter": "EedDl",  # As in the settings file that it ships with.
+            "threshold": threshold,
             "event_gap": round(gap),
             "movie_output": "off",
             "webcontrol_port": 0,

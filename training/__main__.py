@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections import Counter
 from pathlib import Path
 from time import process_time
 from typing import NamedTuple
@@ -51,7 +52,8 @@ _STAGES = (
     Stage(_WIDEST, 15_000, (0.3, 0.18), (4,)),
     Stage(_WIDEST, 15_000, (0.18, 0.02), (5,)),
 )
-_SHIPPED = (4, 5, 6)
+_SHIPPED = {1: 1, 2: 1, 3: 1, 5: 6, 6: 3}
+"""The stages whose mean is shipped, and their weights in it."""
 
 _BATCH, _NEW_PER_STEP, _FIRST_EXAMPLES, _MOST_EXAMPLES = 16, 2.8, 400, 24_000
 _STEPS_PER_ROUND, _STEPS_PER_REPORT = 50, 1000
@@ -60,6 +62,7 @@ _AVERAGE_RATE = 0.04  # The weights that are written are a running mean over the
 
 
 def _mean(paths: list[Path]) -> Weights:
+    """A file may be named several times, and then counts as often."""
     stored = [dict(np.load(path)) for path in paths]
     return {name: np.mean([each[name] for each in stored], 0, np.float32) for name in stored[0]}
 
@@ -143,7 +146,7 @@ def main() -> None:
     for number, stage in list(enumerate(_STAGES))[options.stage :]:
         scaled, parents = stage._replace(steps=round(options.scale * stage.steps)), [results[n] for n in stage.parents]
         train(scaled, options.seed + number, options.widths, parents, results[number])
-    _write(options.output, _mean([results[number] for number in _SHIPPED]))
+    _write(options.output, _mean([results[number] for number in Counter(_SHIPPED).elements()]))
 
 
 if __name__ == "__main__":

@@ -27,6 +27,10 @@ class Look(NamedTuple):
     """The unit vector in the picture along which it moves."""
     alive: bool
 
+    def in_stride(self, phase: float) -> Sprite:
+        step = int(phase) % (2 * _POSES - 2)
+        return self.pose(min(step, 2 * _POSES - 2 - step))
+
 
 def random_look(rng: Generator, textures: Textures, view: Viewpoint, size: float, kind: str, yaw: float) -> Look:
     cloth, heading = bodies.weave(rng, textures, kind == "vehicle"), np.array([np.cos(yaw), np.sin(yaw)])
@@ -40,9 +44,10 @@ def random_look(rng: Generator, textures: Textures, view: Viewpoint, size: float
     return Look(pose if alive else lambda _: pose(0), size, heading, alive)
 
 
-def shadow_of(look: Look) -> Look:
-    """The shadow alone."""
-    pose = cache(lambda index: (sprite := look.pose(index))._replace(layers=sprite.layers * floats([0, 0, 0, 0, 1])))
+def part_of(look: Look, *, body: bool) -> Look:
+    """The body alone, or the shadow alone."""
+    kept = floats([*[body] * 4, not body])
+    pose = cache(lambda index: (sprite := look.pose(index))._replace(layers=sprite.layers * kept))
     return look._replace(pose=pose)
 
 
@@ -115,20 +120,21 @@ class Actor:
         size = self._size * np.exp(self._growth * np.clip(y - self._spot[1], -100, 100))
         if abs(x - WIDTH / 2) > WIDTH / 2 + 1.5 * size or abs(y - HEIGHT / 2) > HEIGHT / 2 + 1.5 * size:
             return
-        step = int(self._phase + 9 * travel / size) % (2 * _POSES - 2)
-        sprite = self._look.pose(min(step, 2 * _POSES - 2 - step))
+        sprite = self._look.in_stride(self._phase + 9 * travel / size)
         sway = self._sway * (np.sin(self.sway_rate * t + self._phase) - np.sin(self._phase))
         self._swayed = max(self._swayed, abs(sway))
         seen = not self.resident or travel > 0.5 or (self._swayed > 0.35 and size > 25)
         scale = size / sprite.unit
         place = floats([x + 0.3 * sway, y, scale * self._stretch, scale, -0.7 * sway / size, *sprite.origin])
         if self.gloss:
-            _paste(sprite.layers, place * floats([1, 1, 1, -1, 1, 1, 1]), self._paint, f32(self.gloss), f32(0), canvas)
-        _paste(sprite.layers, place, self._paint, f32(1), f32(seen), canvas)
+            paste_sprite(
+                sprite.layers, place * floats([1, 1, 1, -1, 1, 1, 1]), self._paint, f32(self.gloss), f32(0), canvas
+            )
+        paste_sprite(sprite.layers, place, self._paint, f32(1), f32(seen), canvas)
 
 
 @finite_kernel
-def _paste(layers: Floats, place: Floats, paint: Floats, strength: f32, label: f32, canvas: Floats) -> None:
+def paste_sprite(layers: Floats, place: Floats, paint: Floats, strength: f32, label: f32, canvas: Floats) -> None:
     """Lay a sprite's (h, w, 5) over a canvas's (H, W, 6), interpolating. A `strength` below 1 is a reflection.
 
     `place` is x, y, the scales across and down, the shear, and the sprite's origin.

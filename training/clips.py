@@ -12,7 +12,7 @@ from algorithms.arrays import Floats, Image
 from algorithms.background.adaptive.registration import translate
 from algorithms.jit import finite_kernel
 from training import nuisances
-from training.actors import COVER, OPACITY, SHADOW, Actor, random_look, shadow_of
+from training.actors import COVER, OPACITY, SHADOW, Actor, part_of, random_look
 from training.bodies import Viewpoint
 from training.camera import Camera
 from training.textures import HEIGHT, WIDTH, Textures, colour, field, floats, log_uniform
@@ -84,7 +84,7 @@ class Clip:
         if plain or thermal:
             level = rng.uniform(40, 190)
             ground = floats(level + (ground - ground.mean()) * (rng.uniform(0, 0.12) if plain else rng.uniform(0.2, 1)))
-        self._ground = ground = floats(ground * min(rng.uniform(150, 215) / ground.mean(), 1))
+        self._ground = ground = floats(ground * min(rng.uniform(150, 215) / float(ground.mean()), 1))
         self._water: nuisances.Plane | None
         self._leaves: nuisances.Plane | None
         self._water, wet = nuisances.water(rng, ground) if has_water else (None, 0)
@@ -142,7 +142,7 @@ class Clip:
     def _cast(self, textures: Textures, view: Viewpoint, tempo: float, *, faint: bool, varied: bool) -> list[Actor]:
         rng = self._rng
         size, shares = (
-            log_uniform(rng, 22, 110) * rng.choice([0.4, 0.6, 1, 1, 1, 1, 1, 2.2]),
+            log_uniform(rng, 22, 110) * float(rng.choice([0.4, 0.6, 1, 1, 1, 1, 1, 2.2])),
             _KIND_SHARES[rng.choice([0, 0, 1, 1, 2])],
         )
         if varied:
@@ -155,7 +155,7 @@ class Clip:
         for kind in rng.choice(_KINDS, min(count, 4), p=shares).tolist():
             yaw = road + np.pi * (rng.random() < 0.3) if kind == "vehicle" else rng.uniform(0, 2 * np.pi)
             looks.append(random_look(rng, textures, view, size * log_uniform(rng, 0.7, 1.4), kind, yaw))
-        residents = min(rng.choice([0, 0, 0, 1, 2] if self.start else [0, 1, 1, 2, 3]), count)
+        residents = min(int(rng.choice([0, 0, 0, 1, 2] if self.start else [0, 1, 1, 2, 3])), count)
         actors = [
             Actor(
                 rng, looks[index % len(looks)], self._ground, start=self.start + 0.5, end=self._end, tempo=tempo,
@@ -166,8 +166,8 @@ class Clip:
         for _ in range(rng.integers(1, 4) if not faint and happens(rng, self._mix.stray_shadows) else 0):
             look = random_look(rng, textures, view, log_uniform(rng, 20, 120), rng.choice(_KINDS), rng.uniform(0, 7))
             stray = Actor(
-                rng, shadow_of(look), self._ground, start=self.start + 0.5, end=self._end, tempo=max(tempo, 1),
-                resident=rng.random() < 0.6, contrast=1,
+                rng, part_of(look, body=False), self._ground, start=self.start + 0.5, end=self._end,
+                tempo=max(tempo, 1), resident=rng.random() < 0.6, contrast=1,
             )  # fmt: skip
             actors.append(stray)
         slow = happens(rng, self._mix.slow_loiterer)

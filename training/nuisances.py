@@ -1,6 +1,6 @@
 """What changes a picture and is no object: water, leaves, light, weather and webs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -151,9 +151,9 @@ def lighting(rng: Generator, start: float, end: float, *, textured: bool) -> Cal
     return at
 
 
-def airborne(rng: Generator, start: float) -> Plane:
+def airborne(rng: Generator, start: float, kinds: Sequence[str] = ("rain", "snow", "snow", "insect", "web")) -> Plane:
     """The opacity of rain, snow, insects or a web, all of which are bright."""
-    kind, opacity = rng.choice(["rain", "snow", "snow", "insect", "web"]), rng.uniform(0.3, 1)
+    kind, opacity = rng.choice(kinds), rng.uniform(0.3, 1)
     count, slant, fall = int(log_uniform(rng, 10, 150)), rng.normal(0, 0.25), log_uniform(rng, 1.5, 20)
     flakes, widths = rng.uniform(0, SIZE, (count, 2)), rng.choice([1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 6], count).tolist()
     strands, sway = rng.uniform(-20, 180, (rng.integers(1, 5), 2, 1, 2)), wave(rng, log_uniform(rng, 0.2, 2))

@@ -69,7 +69,7 @@ class Textures:
 
     @staticmethod
     def _grain(rng: Generator) -> Floats:
-        size, slope, stretch = (_SHEET, _SHEET), rng.uniform(-0.4, 1), rng.choice([1, 1, 1, 0.3, 3])
+        size, slope, stretch = (_SHEET, _SHEET), rng.uniform(-0.4, 1), float(rng.choice([1, 1, 1, 0.3, 3]))
         sheet = floats(sum(scale**slope * field(rng, scale * stretch, scale, size) for scale in (1, 2, 4, 8, 16, 32)))
         if rng.random() < 0.2:
             waves = np.sign(np.sin(np.indices(size) * rng.uniform(0.3, 1.5)))

@@ -25,8 +25,10 @@ class DetectionSettings(Table):
         default=400 * 300, description="Larger frames are scaled down by a whole factor to fit. `native` never scales."
     )
     sensitivity: float = Field(default=0.5, ge=0, le=1, description="From 0 to 1. More finds fainter objects.")
-    hold: float = Field(default=60.0, ge=0, le=1e6, description="Seconds for which a stopped object is reported.")
-    min_area: float = Field(default=0.001, ge=0, le=1, description="The smallest object, as a share of the picture.")
+    hold: float = Field(
+        default=60.0, ge=0, le=1e6, description="Seconds for which an object that no longer stirs is reported."
+    )
+    min_area: float = Field(default=0.0001, ge=0, le=1, description="The smallest object, as a share of the picture.")
     max_area: float = Field(default=1.0, gt=0, le=1, description="The largest object, as a share of the picture.")
     min_duration: float = Field(default=0.3, ge=0, description="Seconds for which something must be seen to count.")
     off_delay: float = Field(default=5.0, ge=0, description="Seconds without an object that end an event.")

@@ -39,6 +39,8 @@ class _OpenEvent:
     last_message: float = 0.0
     messages: int = 0
     needs_update: bool = False
+    all_parked: bool = False
+    """When an object was last seen."""
     zones: dict[str, None] = field(default_factory=dict)
     crossings: list[Crossing] = field(default_factory=list)
     posed_tracks: set[int] = field(default_factory=set)
@@ -73,7 +75,7 @@ class _OpenEvent:
 
 @dataclass(frozen=True, slots=True)
 class Changes:
-    """A track or a zone came or went, or a line was crossed."""
+    """A track or a zone came or went, a track was parked, or a line was crossed."""
 
     occupied: Sequence[str]
     crossings: Sequence[Crossing]
@@ -101,16 +103,14 @@ class EventTimer:
         if (event := self._event) is None:
             return [self._start(t, tracks, poses, changes.crossings if changes else ())] if tracks else []
         event.add_poses(poses)
-        for track in tracks:
-            if track.visible:
-                event.last_seen = t
-                break
+        if any(track.visible for track in tracks):
+            event.last_seen, event.all_parked = t, all(track.state == "parked" for track in tracks)
         if changes is not None:
             event.needs_update = True
             event.zones |= dict.fromkeys(changes.occupied)
             event.crossings += changes.crossings
         if not tracks and t - event.last_seen >= self.off_delay - TIME_TOLERANCE:
-            return self.close("quiet")
+            return self.close("absorbed" if event.all_parked else "quiet")
         if t - event.started >= self.max_duration - TIME_TOLERANCE:
             return self.close("max_duration") + ([self._start(t, tracks, poses, (), event.id)] if tracks else [])
         if event.needs_update and t - event.last_message >= UPDATE_INTERVAL - TIME_TOLERANCE:

@@ -4,7 +4,7 @@ import inspect
 import pkgutil
 import sys
 from annotationlib import Format
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +39,8 @@ class ModelAdapter:
         self._start_from: Callable[[Image], None] | None = getattr(model, "start_from", None)
         self._state: Callable[[], State] = getattr(model, "state", dict)
         self._restore: Callable[[Mapping[str, Array]], None] | None = getattr(model, "restore", None)
-        self._is_stale = False
+        self._protect: Callable[[Mask | None], None] | None = getattr(model, "protect", None)
+        self._is_stale = self._is_protecting = False
         self._setting_names = [name for name in MODEL_SETTINGS if hasattr(model, name)]
 
     @property
@@ -53,6 +54,15 @@ class ModelAdapter:
         mask = self._model.apply(image, t)
         diagnostics = getattr(self._model, "diagnostics", None)
         return mask, diagnostics if isinstance(diagnostics, Diagnostics) else None
+
+    def protect(self, mask: Mask, boxes: Sequence[tuple[int, int, int, int]]) -> None:
+        """Keep the foreground within these corners out of the model's learning until the next call, if it can."""
+        if self._protect is not None and (boxes or self._is_protecting):
+            region = np.zeros_like(mask)
+            for left, top, right, bottom in boxes:
+                region[top:bottom, left:right] = mask[top:bottom, left:right]
+            self._protect(region if boxes else None)
+            self._is_protecting = bool(boxes)
 
     def configure(self, settings: DetectionSettings) -> None:
         for name in self._setting_names:

@@ -86,7 +86,7 @@ class Observation:
         """The event messages that this frame gave rise to."""
         return [Event(**dict(self.report) | asdict(transition)) for transition in self.transitions]
 
-    def emptied(self) -> "Observation":
+    def emptied(self) -> Observation:
         """The same frame with nothing in it, to clear what subscribers show."""
         nothing = np.zeros_like(self.working_mask)
         return replace(self, working_mask=nothing, tracks=(), states=replace(self.states, zones={}))
@@ -102,6 +102,8 @@ class Observation:
             velocity=(round(track.velocity[0] * across, 1), round(track.velocity[1] * down, 1)),
             age=track.age,
             visible=track.visible,
+            state=track.state,
+            relative_height=track.relative_height and round(track.relative_height, 2),
             zones=tuple(stay),
             dwell={name: self.frame.t - entered for name, entered in stay.items()},
             pose=self.poses.get(track.id),

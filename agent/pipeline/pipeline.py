@@ -91,7 +91,7 @@ class Pipeline:
             self._model.require_start_from(self.settings.model)
         self._empty_scene = empty_scene
 
-    def find_poses_with(self, search: "PoseSearch | None") -> None:
+    def find_poses_with(self, search: PoseSearch | None) -> None:
         """Add poses to the objects and events, or stop. The settings alone do not, since a pipeline reads no file."""
         self._poses = None
         if search is not None:
@@ -112,6 +112,8 @@ class Pipeline:
         # Unusable frames count here, since a covered lens gives nothing else.
         transitions = self._check_tamper(t, image)
         confirmed = tracker.update(t, image, mask, diagnostics)
+        # The tracker decides when an object is absorbed, since the model cannot tell that someone still stirs.
+        self._model.protect(mask, [track.corners for track in confirmed if track.state != "parked"])
         if self.is_detecting and not (diagnostics and diagnostics.unusable):
             transitions += self._step_events(frame, mask, confirmed)
         if transitions:
@@ -217,6 +219,7 @@ class Pipeline:
         self._source_size, self._size = source_size, self.working_size(*source_size)
         self._blanking, self._beams = Blanking(settings, self._size), None
         self._tracker = self._new_tracker(self._size, settings.min_duration, settings.min_area, settings.sensitivity)
+        self._apply_settings()
         if earlier is not None:
             self._suppressed_earlier += earlier.suppressed
             self._tracker.last_id = earlier.last_id
@@ -226,7 +229,7 @@ class Pipeline:
     def _lay_out_places(self) -> None:
         self._zones.lay_out(self.settings.zones, self._size)
         self._lines.lay_out(self.settings.lines, self._size)
-        self._reported: tuple[object, object] = (None, None)
+        self._reported: tuple[object, ...] = ()
         self._refresh_states()
 
     def _renew_model(self, settings: DetectionSettings) -> None:
@@ -245,7 +248,7 @@ class Pipeline:
         self._timer.off_delay, self._timer.max_duration = settings.off_delay, settings.max_duration
         if (tracker := self._tracker) is not None:
             tracker.min_duration, tracker.min_area = settings.min_duration, settings.min_area
-            tracker.sensitivity = settings.sensitivity
+            tracker.sensitivity, tracker.hold = settings.sensitivity, settings.hold
 
     def _segment(self, t: float, image: Image) -> tuple[Mask, Diagnostics | None]:
         """The model's mask. In the dark, beams of light are added, since a torch may be all that shows of someone."""
@@ -254,7 +257,7 @@ class Pipeline:
             beams = self._beams = self._beams or Beams(t, image)
             beams.learn(t, image)
             if diagnostics.relit > _RELIT and (lit := beams.find(image)) is not None:
-                mask, diagnostics = mask | lit, replace(diagnostics, relit=0.0)
+                mask, diagnostics = mask | lit, replace(diagnostics, relit=0.0, beams=True, evidence=None)
         else:
             self._beams = None
         return self._blanking.clear(mask), diagnostics
@@ -264,7 +267,8 @@ class Pipeline:
         tracks = self._tracks = self._admit(confirmed, tampering=self.settings.tamper and self._tamper.settling)
         self._zones.step(t, tracks)
         crossings = self._lines.step(t, tracks)
-        changes, present = None, (self._admission.ids, self._zones.stays)
+        parked = [track.id for track in tracks if track.state == "parked"]
+        changes, present = None, (self._admission.ids, self._zones.stays, parked)
         if crossings or present != self._reported:
             self._reported = present
             self._refresh_states()
@@ -310,7 +314,7 @@ class Pipeline:
             self._tracks = self._admit((), tampering=False)
         if self._poses is not None:
             self._poses.forget()
-        self._reported = (None, None)
+        self._reported = ()
 
     def _refresh_states(self) -> None:
         occupied = {name for stay in self._zones.stays.values() for name in stay}

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from algorithms.arrays import Array, Image, Mask
+from algorithms.arrays import Array, Image, Mask, as_cube
 from algorithms.background.protocol import DEFAULT_FPS, State
 from algorithms.errors import ModelError
 from algorithms.saved_state import SavedState
@@ -34,7 +34,7 @@ class OnlineModel(ABC):
             raise ModelError(f"a frame's time must be a finite number of seconds, not {t}")
         if not self._shape:
             _check_layout(frame)
-            self._start(_as_cube(frame))
+            self._start(as_cube(frame))
             self._shape, self._dtype = frame.shape, frame.dtype
         elif frame.shape != self._shape or frame.dtype != self._dtype:
             raise ModelError(
@@ -43,7 +43,7 @@ class OnlineModel(ABC):
             )
         elapsed = 1 / DEFAULT_FPS if t is None or self._last_time is None else max(t - self._last_time, 0.0)
         self._last_time = t
-        return self._step(_as_cube(frame), elapsed)
+        return self._step(as_cube(frame), elapsed)
 
     def start_from(self, picture: Image) -> None:
         """Forget everything, and take a picture with the shape and type of the frames for the empty scene."""
@@ -74,7 +74,7 @@ class OnlineModel(ABC):
                 raise ModelError(f"it is from {name} version {version}, not {self.name} version {self.state_version}")
             blank = np.broadcast_to(np.zeros((), str(state["dtype"])), tuple(state["shape"]))
             _check_layout(blank)
-            self._start(_as_cube(blank))
+            self._start(as_cube(blank))
             saved = SavedState(state if version == self.state_version else self._upgraded(state, version), "it")
             for key, array in self._learned().items():
                 array[...] = saved.array(key, array.dtype, array.shape, exact=True)
@@ -114,12 +114,6 @@ class OnlineModel(ABC):
 
     def _restored(self) -> None:  # noqa: B027 - most models have nothing to rebuild
         """Rebuild whatever derives from the arrays that `restore` has just filled."""
-
-
-def _as_cube(frame: Image) -> Image:
-    # Kernels are compiled for these three types only.
-    dtype = np.float32 if frame.dtype.kind == "f" else frame.dtype.newbyteorder("=")
-    return np.ascontiguousarray(frame, dtype).reshape(*frame.shape[:2], -1)
 
 
 def _check_layout(frame: Image) -> None:

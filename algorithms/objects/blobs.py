@@ -11,7 +11,7 @@ from algorithms.objects.runs import REGION, ROW, START, STOP, Runs, connected_ru
 
 Integers = NDArray[np.int64]
 
-LEFT, TOP, RIGHT, BOTTOM, AREA, X_MOMENT, Y_MOMENT = range(7)
+LEFT, TOP, RIGHT, BOTTOM, AREA, X_MOMENT, Y_MOMENT, FIRST_RUN = range(8)
 """The columns of `Blobs.table`. A moment is twice the sum of the pixels' centres, which keeps it whole."""
 
 
@@ -20,6 +20,8 @@ class Blobs:
     """Regions, largest first."""
 
     table: Integers
+    runs: Runs
+    """Of the whole mask. Those of a region have its `FIRST_RUN` as their `REGION`."""
 
     @property
     def corners(self) -> Integers:
@@ -41,17 +43,17 @@ def find_blobs(mask: Mask, min_area: float = 0, limit: int | None = None) -> Blo
     table = _measure(runs, float(min_area))
     if len(table) > 1:  # Sorted here, since numba takes seconds to compile a sort.
         table = table.take((-table[:, AREA]).argsort(kind="stable"), axis=0)
-    return Blobs(table[:limit])
+    return Blobs(table[:limit], runs)
 
 
 @kernel
 def _measure(runs: Runs, min_area: float) -> Integers:
-    """From `connected_runs`, a (regions, 7) `Blobs.table` of those with at least `min_area` pixels, unsorted."""
-    regions = np.zeros((len(runs), 7), np.int64)
+    """From `connected_runs`, a (regions, 8) `Blobs.table` of those with at least `min_area` pixels, unsorted."""
+    regions = np.zeros((len(runs), 8), np.int64)
     for run in range(len(runs)):
         region, row, start, stop = runs[run, REGION], runs[run, ROW], runs[run, START], runs[run, STOP]
         if region == run:
-            regions[region, LEFT], regions[region, TOP] = start, row
+            regions[region, LEFT], regions[region, TOP], regions[region, FIRST_RUN] = start, row, run
         regions[region, LEFT] = min(regions[region, LEFT], start)
         regions[region, RIGHT] = max(regions[region, RIGHT], stop)
         regions[region, BOTTOM] = row + 1

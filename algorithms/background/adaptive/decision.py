@@ -37,12 +37,16 @@ class Decision:
     def learned(self) -> dict[str, Array]:
         return {"darkening": self.histogram}
 
-    def decide(self, mean: Floats, sensor_noise: float, gain: float, *, lit: bool) -> None:
-        """Fill `cells.foreground` and `cells.stale`. `lit` says that luma is reflected light, in which shadows fall."""
+    def decide(self, mean: Floats, sensor_noise: float, gain: float, *, lit: bool, thorough: bool) -> None:
+        """Fill `cells.foreground` and `cells.stale`.
+
+        `lit` says that luma is reflected light, in which shadows fall. Unless `thorough`, a faint residual away from
+        the last mask is left for a later frame.
+        """
         cells, network, columns = self._cells, self.network, self._cells.grid.columns
         if find_active_tiles(
-            cells.luma, cells.expected, cells.noise, cells.colour_z, cells.foreground, columns, sensor_noise, gain,
-            self.active,
+            cells.luma, cells.expected, cells.noise, cells.colour_z, cells.foreground, columns, sensor_noise,
+            gain if thorough else gain / float(SIGNIFICANT), self.active,
         ):  # fmt: skip
             _share_by_ratio(self.histogram, lit, self._common)
             fill_features(

@@ -22,18 +22,18 @@ TILE = 8
 """Cells along the side of a tile: the unit of local light, and of the network's work."""
 
 _SAMPLES = 700
-_LARGE_FRAMES = (600 * 450, 1000 * 750)  # Pixels from which a cell is one pixel wider.
+_CELLS = 160 * 120  # A frame keeps at least so many, which outline whatever is a twentieth of its height.
 
 
 class Grid:
-    """Cells of 2x2 pixels, or up to 4x4 in a large frame, with a margin of one cell that repeats the edge.
+    """Cells of 2x2 pixels, or up to 5x5 in a large frame, with a margin of one cell that repeats the edge.
 
     A plane is flat. Thanks to the margin, the neighbours of cell q are q ± 1 and q ± columns everywhere,
     and a pass is one loop without special cases.
     """
 
     def __init__(self, height: int, width: int) -> None:
-        self.cell = 2 + sum(height * width >= pixels for pixels in _LARGE_FRAMES)
+        self.cell = min(max(int((height * width / _CELLS) ** 0.5), 2), 5)
         self.rows, self.columns = -(-height // self.cell) + 2, -(-width // self.cell) + 2
         self.size = self.rows * self.columns
         step = max(int((self.size / _SAMPLES) ** 0.5), 1)

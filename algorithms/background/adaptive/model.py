@@ -19,7 +19,7 @@ from algorithms.parameters import number, whole_number
 
 _LONGEST_STEP = 3.0  # Seconds. A longer gap in the frames says nothing about what stood still during it.
 _LARGEST_VALUE = 1e30  # Beyond this, sums overflow. Some sensors mark a bad pixel with the largest float.
-_THRESHOLD = 110  # The probability, out of 255, over which a pixel is foreground.
+_THRESHOLD = 100  # The probability, out of 255, over which a pixel is foreground.
 
 
 @dataclass(slots=True)
@@ -109,11 +109,13 @@ class Adaptive(OnlineModel):
         idle_seconds, elapsed = self._idleness.idle_seconds, elapsed + self._idleness.skipped_seconds
         self._idleness = _Idleness()
         statistics = scene.compare(cube)
-        scene.segment(statistics, gain)
+        scene.segment(statistics, gain, thorough=scene.is_update_due(elapsed))
         verdict = self._recovery.judge(
             statistics, scene.onset(statistics), scene.shift, scene.progress.updates, elapsed
         )
-        self._diagnostics = Diagnostics(scene.light.gain, scene.shift, relit=statistics.relit)
+        self._diagnostics = Diagnostics(
+            scene.light.gain, scene.shift, relit=statistics.relit, evidence=scene.evidence()
+        )
         if verdict is Verdict.SKIP:
             scene.reject()
             self._diagnostics = replace(self._diagnostics, unusable=True)
@@ -132,9 +134,7 @@ class Adaptive(OnlineModel):
             scene.realign(cube)
             self._recovery = Recovery()
         else:
-            if self._protected is not None:
-                scene.exclude(self._protected, elapsed, self._hold)
-            scene.learn(cube, statistics, elapsed, self._hold)
+            scene.learn(cube, statistics, elapsed, self._hold, self._protected)
         return mask
 
     def _can_skip(self, cube: Image, elapsed: float, gain: float) -> bool:

@@ -90,7 +90,8 @@ class Network:
             shapes[layer.name] = (rows >> layer.level) + 2, (columns >> layer.level) + 2, -(-channels // LANES) * LANES
         ends = np.cumsum([np.prod(shape) for shape in shapes.values()])
         self._values = _aligned(np.zeros(ends[-1], f32))
-        maps = dict(zip(shapes, map(np.reshape, np.split(self._values, ends[:-1]), shapes.values()), strict=True))
+        parts = zip(shapes.items(), np.split(self._values, ends[:-1]), strict=True)
+        maps = {name: part.reshape(shape) for (name, shape), part in parts}
         self.features: Floats = maps["features"]
         """(planes, rows + 1, columns)."""
         self.logits: Floats = maps["logits"]

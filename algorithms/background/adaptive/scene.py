@@ -17,11 +17,13 @@ from algorithms.background.adaptive.network import Weights
 from algorithms.background.adaptive.registration import Registration, translate
 from algorithms.background.adaptive.statistics import FrameStatistics, Onset, find_onset, measure
 from algorithms.background.adaptive.update import EXCLUDED, MEMORY, UPDATE_SECONDS, is_still, update_cells
+from algorithms.diagnostics import Evidence
 
 NO_SHIFT = (0, 0)
 WARM_UP = MEMORY // 2
 """The first so many frames are all updates."""
 
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 _ABRUPT = 0.02  # The share of the scene that is replaced in one update, or the step in its light, that ends a state.
 
 
@@ -108,43 +110,57 @@ class LearnedScene:
         self.cells.foreground[:], self.cells.excluded[:] = self._foreground_before, self._excluded_before
         self.shift = NO_SHIFT
 
-    def segment(self, statistics: FrameStatistics, gain: float) -> None:
+    def segment(self, statistics: FrameStatistics, gain: float, *, thorough: bool = True) -> None:
         """Fill `cells.foreground`, `cells.stale` and `cells.excluded`. `gain` multiplies every residual."""
         cells, picture = self.cells, self.grid.picture
         self._foreground_before[:], self._excluded_before[:] = cells.foreground, cells.excluded
-        self.decision.decide(self.light.mean, statistics.sensor_noise, gain, lit=self.bands.lit)
+        self.decision.decide(self.light.mean, statistics.sensor_noise, gain, lit=self.bands.lit, thorough=thorough)
         if len(cells.bands) > 3 or 0 < np.count_nonzero(self.bands.thermal) < len(cells.bands):
             # The network has seen colour only, and doubts an object that leaves no trace in the luma.
             alone = (cells.colour_z > 3 * SIGNIFICANT) & (cells.colour > 4 * np.abs(cells.luma - cells.expected))
             cells.foreground[alone] = 255
         excluded = picture(cells.excluded)
         cv2.threshold(picture(cells.foreground), EXCLUDED, 255, cv2.THRESH_BINARY, excluded)
-        cv2.dilate(excluded, np.ones((3, 3), np.uint8), excluded)
+        cv2.dilate(excluded, _NEIGHBOURS, excluded)
         for strip in self.grid.out_of_view(self.shift) if self.shift != NO_SHIFT else ():
             excluded[strip], picture(cells.stale)[strip] = 255, 0
 
-    def exclude(self, region: Array, elapsed: float, hold: float) -> None:
-        """Keep the true pixels of (H, W) out of the next update, however long they have been foreground."""
-        cells, picture = self.cells, self.grid.picture
-        size = picture(cells.excluded).shape[::-1]
-        inside = cv2.resize(region.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0
-        picture(cells.excluded)[inside] = 255
-        picture(cells.stale)[inside] = 0
+    def _exclude(self, region: Array, hold: float) -> None:
+        """Keep the true pixels of (H, W) out of this update, however long they have been foreground."""
+        cells, grid = self.cells, self.grid
+        inside = np.zeros((grid.rows, grid.columns), np.uint8)
+        inside[1:-1, 1:-1] = region[:: grid.cell, :: grid.cell]
+        # The mask is cut at a higher probability than the cells that are timed, so they reach further.
+        where = np.flatnonzero(cv2.dilate(inside, _NEIGHBOURS, iterations=2).view(np.bool_))
+        cells.excluded[where], cells.stale[where] = 255, 0
         # Just short of the hold, so that it ends as soon as the region is released.
-        longest = max(0.99 * hold - self.progress.seconds_since_update - elapsed, 0)
-        picture(cells.covered)[inside] = np.minimum(picture(cells.covered)[inside], longest)
+        cells.covered[where] = np.minimum(
+            cells.covered[where], max(0.99 * hold - self.progress.seconds_since_update, 0)
+        )
 
     def onset(self, statistics: FrameStatistics) -> Onset:
         return find_onset(self.cells, self._excluded_before, statistics.sensor_noise)
 
+    def evidence(self) -> Evidence:
+        cells, shape = self.cells, (self.grid.rows, self.grid.columns)
+        levels = (plane.reshape(shape) for plane in (cells.luma, cells.recent, cells.expected, cells.noise))
+        return Evidence(self.grid.cell, self.shift, cells.foreground.reshape(shape), *levels)
+
     def mask(self, threshold: int) -> Mask:
         return self.decision.mask(self._shape, self.shift, threshold)
 
-    def learn(self, cube: Image, statistics: FrameStatistics, elapsed: float, hold: float) -> None:
+    def is_update_due(self, elapsed: float) -> bool:
+        return self.progress.seconds_since_update + elapsed >= UPDATE_SECONDS or self.progress.updates < WARM_UP
+
+    def learn(
+        self, cube: Image, statistics: FrameStatistics, elapsed: float, hold: float, protected: Array | None = None
+    ) -> None:
         cells, progress = self.cells, self.progress
         progress.seconds_since_update += elapsed
-        if progress.seconds_since_update < UPDATE_SECONDS and progress.updates >= WARM_UP:
+        if not self.is_update_due(0):
             return
+        if protected is not None:
+            self._exclude(protected, hold)
         seconds, progress.seconds_since_update = progress.seconds_since_update, 0.0
         progress.updates += 1
         self.decision.learn()

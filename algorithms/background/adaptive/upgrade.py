@@ -16,7 +16,7 @@ _PLANES = ("bands", "luma", "expected", "mean", "basis", "tint", "tint_noise", "
 def from_version_1(old: Mapping[str, Array], grid: Grid, blank: Mapping[str, Array]) -> dict[str, Array]:
     """The calibration, the scene, its noise and the objects in it carry over. The rest is as in `blank`."""
     height, width = map(int, old["shape"][:2])
-    old_cell = min(grid.cell, 3)
+    old_cell = 2 if height * width < 600 * 450 else 3
 
     def regridded(name: str) -> Array:
         planes = np.asarray(old[name])

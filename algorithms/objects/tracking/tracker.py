@@ -1,46 +1,45 @@
 """One call a frame: masks in, confirmed tracks out."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Array, Image, Mask
-from algorithms.diagnostics import Diagnostics
-from algorithms.jit import kernel
+from algorithms.arrays import Array, Image, Mask, as_cube
+from algorithms.diagnostics import NO_EVIDENCE, Diagnostics
 from algorithms.objects.blobs import find_blobs
-from algorithms.objects.tracking.appearance import novelty
+from algorithms.objects.tracking.absences import Absences
+from algorithms.objects.tracking.appearance import describe, measure_palette
 from algorithms.objects.tracking.association import associate
-from algorithms.objects.tracking.candidates import BIRTH_MAP, REJECTIONS, VISIT_MAP, Candidate, measure, note_clutter
-from algorithms.objects.tracking.confirmation import Circumstances, judge
+from algorithms.objects.tracking.classifier import (
+    REJECTIONS,
+    Classifier,
+    count_rejections,
+    judge,
+    shipped_classifier,
+    threshold,
+)
+from algorithms.objects.tracking.clutter import RECENT_MAP, RESTLESS_MAP, note_failures
+from algorithms.objects.tracking.features import FEATURES, Circumstances, measure
+from algorithms.objects.tracking.motion import predict
+from algorithms.objects.tracking.perspective import Perspective
 from algorithms.objects.tracking.records import TRACK
+from algorithms.objects.tracking.splitting import detect
+from algorithms.objects.tracking.states import advance
+from algorithms.objects.tracking.track import STATES, Track
 from algorithms.saved_state import SavedState
 
 MAX_TRACKS = 64
 """Only so many of the largest blobs are followed, which bounds the time of a frame."""
 
-_STATE_VERSION = 1
+_STATE_VERSION = 2
 _SMALLEST_FOLLOWED = 1 / 3  # Of `min_area`. Smaller blobs measure the clutter, and objects enter small.
 _WATCHED_AFTER_RELEARNING = 1.0  # Seconds, at most.
 _LONGEST_STEP = 3.0  # Seconds. No velocity predicts across more.
-
-
-class Track(NamedTuple):
-    """An object, in the mask's pixels."""
-
-    id: int
-    corners: tuple[int, int, int, int]
-    """Left, top, right and bottom."""
-    area: int
-    velocity: tuple[float, float]
-    """Pixels a second."""
-    age: float
-    """Seconds since it was first seen."""
-    visible: bool
-    """False while it is hidden, and its box is a prediction."""
-    measurements: dict[str, float]
-    """What it was confirmed on."""
+_FIRST_PRESENCE = 5.0  # Log-odds. What has just been confirmed is not given up in its first seconds.
+_EXPECTED = 3.0  # Log-odds for a candidate that begins where an object was parked or vanished, or on a torch.
+_NO_DIAGNOSTICS = Diagnostics()
 
 
 class Tracker:
@@ -48,117 +47,125 @@ class Tracker:
 
     Args:
         size: The masks' width and height.
-        min_duration: Seconds for which an object must be seen. It also takes three frames.
+        min_duration: Seconds for which an object must be seen. It also takes two frames.
         min_area: The smallest object, as a share of the picture.
-        sensitivity: From 0 to 1. Each 0.5 more halves how far an object must move, and tolerates a higher penalty.
+        sensitivity: From 0 to 1. It moves the threshold on the classifier's score.
+        hold: Seconds without a stir after which an object is parked, and its track ends.
+        classifier: By default, the one that comes with the package.
 
-    All but `size` are attributes, which may be changed between frames.
+    All but `size` and `classifier` are attributes, which may be changed between frames.
     """
 
     def __init__(
-        self, size: tuple[int, int], min_duration: float = 0.3, min_area: float = 0.001, sensitivity: float = 0.5
-    ) -> None:
-        self._size = size
-        self.min_duration, self.min_area, self.sensitivity = min_duration, min_area, sensitivity
+        self, size: tuple[int, int], min_duration: float = 0.3, min_area: float = 0.0001, sensitivity: float = 0.5,
+        hold: float = math.inf, classifier: Classifier | None = None,
+    ) -> None:  # fmt: skip
+        self._size, self._classifier = size, classifier or shipped_classifier()
+        self.min_duration, self.min_area, self.sensitivity, self.hold = min_duration, min_area, sensitivity, hold
         self._tracks = np.zeros(2 * MAX_TRACKS, TRACK)
-        self._births, self._visits = np.zeros(BIRTH_MAP, np.float32), np.zeros(VISIT_MAP, np.float32)
-        self._visitors = np.zeros(VISIT_MAP, np.int64)
+        self._features = np.zeros((len(self._tracks), len(FEATURES)), np.float32)
+        self._maps = np.zeros(RECENT_MAP, np.float32), np.zeros(RESTLESS_MAP, np.float32)
+        self._perspective = Perspective(size)
         self._watched = np.zeros(())
         self._tally = np.zeros(len(REJECTIONS), np.int64)
         self._measurements: list[dict[str, float]] = [{} for _ in self._tracks]
         self._confirmed: list[Track] = []
+        self._absences = Absences()
+        self._is_busy = False
         self.last_id = 0
         """The next track gets the number after this."""
         self._time: float | None = None
 
     @property
     def suppressed(self) -> Counter[str]:
-        """How many candidates ended unconfirmed, by the reason for their last rejection."""
+        """How many candidates ended unconfirmed, by what spoke most against each."""
         return +Counter(dict(zip(REJECTIONS[1:], self._tally[1:].tolist(), strict=True)))
 
     def state(self) -> dict[str, Array]:
-        """The clutter that has been seen. Tracks are not kept: they are found again within a second."""
-        return {name: np.array(array) for name, array in self._learned().items()} | {
-            "version": np.array(_STATE_VERSION)
-        }
+        """The clutter and the walkers that have been seen. Tracks are found again as soon as they move."""
+        return {name: np.array(array) for name, array in (self._learned() | {"version": _STATE_VERSION}).items()}
 
     def restore(self, state: Mapping[str, Array]) -> None:
         """Carry on from a `state()`. Raises a ValueError for anything else."""
+        if np.array_equal(state.get("version", 0), 1):  # It knew no perspective.
+            state = {**state, "version": np.array(_STATE_VERSION), "walkers": np.zeros_like(self._perspective.samples)}
         saved, learned = SavedState(state, "the tracker's state"), self._learned()
         saved.require_version(_STATE_VERSION)
         arrays = saved.like(learned)
         self.reset()
         for name, own in learned.items():
             own[...] = np.abs(arrays[name])
+        self._perspective.fit()
 
     def reset(self) -> None:
-        """Forget every track. Ids are not used again."""
-        self._tracks["alive"] = self._tracks["rejection"] = self._births[:] = self._visits[:] = self._watched[...] = 0
-        self._confirmed, self._time = [], None
+        """Forget every track, and the clutter. The perspective stays, and ids are not used again."""
+        self._tracks["alive"] = self._tracks["rejection"] = self._maps[0][:] = self._maps[1][:] = self._watched[...] = 0
+        self._confirmed, self._time, self._absences = [], None, Absences()
 
     def update(self, t: float, image: Image, mask: Mask, diagnostics: Diagnostics | None = None) -> Sequence[Track]:
         """The confirmed tracks after the frame at `t` seconds, oldest first."""
-        if diagnostics and diagnostics.relearning:
+        diagnostics, tracks = diagnostics or _NO_DIAGNOSTICS, self._tracks
+        if diagnostics.relearning:
             # A restarted model's masks are unreliable: drop the candidates, and confirm as strictly as at start-up.
             self._watched[...] = min(float(self._watched), _WATCHED_AFTER_RELEARNING)
-            self._tracks["alive"] &= self._tracks["id"] > 0
-        if diagnostics and (diagnostics.unusable or diagnostics.relearning):
+            tracks["alive"] &= tracks["id"] > 0
+        if diagnostics.unusable or diagnostics.relearning:
             return self._confirmed
-        elapsed = 0.0 if self._time is None else min(max(t - self._time, 0.0), _LONGEST_STEP)
-        self._time = t
-        smallest = _SMALLEST_FOLLOWED * self.min_area * self._size[0] * self._size[1]
-        associate(self._tracks, find_blobs(mask, smallest, MAX_TRACKS).table, elapsed, *self._size)
-        note_clutter(self._tracks, elapsed, *self._size, self._births, self._visits, self._visitors, self._tally)
-        self._watched[...] = float(self._watched) + elapsed
-        limits = float(self.min_duration), float(self.min_area), 4.0 ** (0.5 - self.sensitivity)
-        moving = measure(self._tracks, *self._size, *limits, self._births, self._visits)
-        for slot, *values in moving[: MAX_TRACKS - len(self._confirmed)].tolist() if len(moving) else ():
-            circumstances = Circumstances(
-                diagnostics.relit if diagnostics else 0.0, float(self._watched), self.sensitivity
-            )
-            self._judge(int(slot), Candidate(*values), circumstances, image, mask)
-        if self._confirmed or len(moving):
-            self._confirmed = [
-                Track(
-                    int(id_),
-                    (int(x0), int(y0), int(x1), int(y1)),
-                    int(area),
-                    (vx, vy),
-                    age,
-                    not unseen,
-                    self._measurements[int(slot)],
-                )
-                for id_, x0, y0, x1, y1, area, vx, vy, age, unseen, slot in sorted(
-                    _describe(self._tracks, *self._size).tolist()
-                )
-            ]
+        elapsed = 0.0 if self._time is None else float(min(max(t - self._time, 0.0), _LONGEST_STEP))
+        self._time, self._watched[...] = t, float(self._watched) + elapsed
+        mask, min_pixels = np.ascontiguousarray(mask, np.uint8), float(self.min_area * mask.size)
+        blobs = find_blobs(mask, _SMALLEST_FOLLOWED * min_pixels, MAX_TRACKS)
+        if len(blobs) or self._is_busy:
+            cube, evidence, plane = as_cube(image), diagnostics.evidence, self._perspective.plane
+            palette = measure_palette(cube)
+            predict(tracks, elapsed)
+            detections = detect(blobs.table, blobs.runs, tracks, cube, palette, plane, elapsed)
+            describe(detections, cube, mask, evidence or NO_EVIDENCE, palette)
+            associate(tracks, detections, elapsed, mask, palette, plane)
+            now = Circumstances(float(diagnostics.relit), elapsed, float(self._watched), float(evidence is not None))
+            measure(tracks, now, *self._size, *self._maps, plane, self._features)
+            scores = judge(tracks, self._features, self._classifier, elapsed, float(self.min_duration), min_pixels)
+            self._confirm(t, scores + _EXPECTED if diagnostics.beams else scores)
+            self._report(t, advance(tracks, elapsed, float(self.hold), *self._size, plane))
+            self._is_busy = bool(np.count_nonzero(tracks["alive"]))
+        note_failures(tracks, elapsed, *self._size, *self._maps)
+        count_rejections(tracks, self._features, self._classifier, self._tally)
         return self._confirmed
 
-    def _judge(self, slot: int, candidate: Candidate, circumstances: Circumstances, image: Image, mask: Mask) -> None:
-        track = self._tracks[slot]
-        rejection, measurements = judge(
-            candidate, circumstances, lambda: novelty(image, mask, track["box"].astype(int))
-        )
-        track["rejection"] = REJECTIONS.index(rejection)
-        if not rejection:
-            self.last_id += 1
-            track["id"], self._measurements[slot] = self.last_id, measurements
+    def _confirm(self, t: float, scores: Array) -> None:
+        """Give an id to each candidate whose score, of (slots,), is over the threshold."""
+        least, room = threshold(self.sensitivity), MAX_TRACKS - len(self._confirmed)
+        for slot in (scores > least - _EXPECTED).nonzero()[0][:room].tolist():
+            track, features = self._tracks[slot], dict(zip(FEATURES, self._features[slot].tolist(), strict=True))
+            earlier, score = self._absences.near(t, track["box"].tolist()), float(scores[slot])
+            if earlier is not None:
+                score += _EXPECTED / (1 + 2 * features["restlessness"])
+            if score > least:
+                self.last_id += 1
+                track["id"], track["rejection"], track["presence"] = self.last_id, 0, _FIRST_PRESENCE
+                self._measurements[slot] = {
+                    name: round(value, 3) for name, value in ({"score": score} | features).items()
+                }
+                if earlier is not None:
+                    self._measurements[slot]["follows"] = earlier
+                    self._absences.forget(earlier)
+
+    def _report(self, t: float, reports: Array) -> None:
+        self._confirmed = []
+        for report in sorted(reports.tolist()):
+            number, slot, left, top, right, bottom, area, state, vx, vy, age, height, visible, is_walker, is_lost = (
+                report
+            )
+            corners, measurements = (left, top, right, bottom), self._measurements[slot]
+            track = Track(number, corners, area, (vx, vy), age, visible, measurements, STATES[state], height or None)
+            self._confirmed.append(track)
+            if is_walker:
+                self._perspective.add(t, track)
+            if is_lost or track.state == "parked":
+                self._absences.add(t, track)
+            elif visible:
+                self._absences.forget(number)
 
     def _learned(self) -> dict[str, Array]:
-        return {"births": self._births, "visits": self._visits, "watched": self._watched}
-
-
-@kernel
-def _describe(tracks: Array, width: int, height: int) -> Array:
-    """A row for each confirmed track: id, corners within the picture, area, velocity, age, seconds unseen, slot."""
-    rows, count = np.empty((len(tracks), 11)), 0
-    for slot, track in enumerate(tracks):
-        if track.alive and track.id:
-            row = rows[count]
-            for axis, length in enumerate((width, height)):
-                row[1 + axis] = min(max(round(track.box[axis]), 0), length - 1)
-                row[3 + axis] = min(max(round(track.box[axis + 2]), row[1 + axis] + 1), length)
-                row[6 + axis] = track.own_velocity[axis]
-            row[0], row[5], row[8], row[9], row[10] = track.id, track.area, track.age, track.unseen, slot
-            count += 1
-    return rows[:count]
+        births, visits = self._maps
+        return {"births": births, "visits": visits, "watched": self._watched, "walkers": self._perspective.samples}

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -13,7 +12,7 @@ from algorithms.arrays import Floats, Mask
 from algorithms.synthetic.footage import Sensor
 from algorithms.synthetic.spectra import Material, band_responses
 
-Effect: TypeAlias = Callable[[float, Floats, Mask], tuple[Floats, Mask]]
+type Effect = Callable[[float, Floats, Mask], tuple[Floats, Mask]]
 """From the time, (H, W, bands) levels that it may overwrite and a truth that it may not, to new levels and truth."""
 
 GAMMA = 2.2

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Callable
-from typing import TypeAlias
 
 from algorithms.arrays import Floats, Mask
 from algorithms.synthetic.disturbances.stage import Effect, Episodes, Stage
 from algorithms.synthetic.footage import Shot
 
-Delivery: TypeAlias = Callable[[float, Shot], Shot | None]
+type Delivery = Callable[[float, Shot], Shot | None]
 """From the time since the start and a shot, to what arrives in its place."""
 
 

@@ -122,7 +122,7 @@ def test_a_busy_road_does_not_silence_itself():
     ],
 )
 def test_what_is_not_confirmed_is_counted_by_its_cause(boxes_at, rejection):
-    tracker = Tracker(SIZE)
+    tracker = Tracker(SIZE, min_area=0.001)
     assert not ids(follow(boxes_at, 4, tracker=tracker))
     assert tracker.suppressed == {rejection: 1}
 
@@ -143,7 +143,8 @@ def test_an_unusable_frame_changes_nothing():
 
 def test_the_clutter_is_saved_and_anything_else_is_refused():
     tracker, restored = Tracker(SIZE), Tracker(SIZE)
-    follow(lambda t: [(round(t * 10) * 97 % 300, 50, 12, 12)], 3, tracker=tracker)
+    rng = np.random.default_rng(0)
+    follow(lambda t: [(*rng.uniform(0, 220, 2), 6, 6)], 3, tracker=tracker)
     restored.restore(tracker.state())
     assert restored.state()["births"].sum() == tracker.state()["births"].sum() > 1.5
     with pytest.raises(ValueError, match="tracker"):

@@ -1,0 +1,1 @@
+"""Fits the tracker's classifier on generated scenes."""
