@@ -1,4 +1,7 @@
-"""The one way that kernels are compiled."""
+"""The one way that kernels are compiled.
+
+Write no `:=` in a kernel: numba 0.68 fails to type some of the bytecode that Python 3.15 makes of it.
+"""
 
 import hashlib
 import importlib

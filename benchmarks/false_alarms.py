@@ -67,16 +67,13 @@ def run_motion(case: Case, settings: DetectionSettings, workers: Executor) -> Ou
 
 def recording_by_us(path: Path, settings: DetectionSettings) -> list[str]:
     pipeline, starts = Pipeline(settings), []
-    tracks: dict[int, tuple[float, float]] = {}
+    tracks = set[int]()
     with open_source(str(path), working_size=pipeline.working_size) as source:
         for frame in source:
             observation = pipeline.process(frame)
             starts += [event.t for event in observation.events if event.event_type == "start"]
-            for found in observation.objects:
-                if (track := getattr(found, "track", None)) is not None:
-                    tracks[track] = tracks.get(track, (frame.t,))[0], frame.t
-    spans = ", ".join(f"{first:.1f}-{last:.1f}" for first, last in tracks.values())
-    return [path.name, _times(starts), f"{len(tracks)}: {spans}"]
+            tracks |= {track.id for track in observation.tracks}
+    return [path.name, _times(starts), str(len(tracks))]
 
 
 def recording_by_motion(path: Path, settings: DetectionSettings) -> list[str]:
@@ -110,7 +107,7 @@ def _delays(delays: Iterable[float]) -> str:
 
 def report(outcomes: Sequence[Outcome], *, failures: bool) -> None:
     walkers = sorted({outcome.case.walker for outcome in outcomes})
-    columns = [f"Walker of {walker:.1%}: right" if walker else "Alone: false events" for walker in walkers]
+    columns = [f"Walker of {100 * walker:g}%: right" if walker else "Alone: false events" for walker in walkers]
     for aspect in ("disturbance", "footage", "fps", "strength"):
         groups = _grouped(outcomes, lambda case, aspect=aspect: getattr(case, aspect))
         if len(groups) > 1 or aspect == "disturbance":
@@ -120,7 +117,7 @@ def report(outcomes: Sequence[Outcome], *, failures: bool) -> None:
             print_table(f"By {aspect}, in so many clips", [aspect.capitalize(), *columns], rows)
     rows = [
         [
-            f"{walker:.1%}",
+            f"{100 * walker:g}%",
             str(len(own)),
             str(sum(math.isinf(outcome.delay(0)) for outcome in own)),
             str(sum(len(outcome.starts) > 1 for outcome in own)),

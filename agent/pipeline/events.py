@@ -40,7 +40,7 @@ class _OpenEvent:
     messages: int = 0
     needs_update: bool = False
     all_parked: bool = False
-    """When an object was last seen."""
+    """Whether every object was parked, in the last frame in which one was seen."""
     zones: dict[str, None] = field(default_factory=dict)
     crossings: list[Crossing] = field(default_factory=list)
     posed_tracks: set[int] = field(default_factory=set)

@@ -303,7 +303,9 @@ class Pipeline:
 
     def _drop_tracks(self, reason: str) -> list[Transition]:
         self._forget_tracks()
-        if self._tracker is not None:
+        if reason == "relearn" and self._source_size is not None:
+            self._set_up_for(self._source_size)  # What the tracker has learned may be of another view.
+        elif self._tracker is not None:
             self._tracker.reset()
         transitions = self._timer.close(reason)
         self._refresh_states()

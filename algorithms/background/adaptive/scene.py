@@ -134,9 +134,8 @@ class LearnedScene:
         where = np.flatnonzero(cv2.dilate(inside, _NEIGHBOURS, iterations=2).view(np.bool_))
         cells.excluded[where], cells.stale[where] = 255, 0
         # Just short of the hold, so that it ends as soon as the region is released.
-        cells.covered[where] = np.minimum(
-            cells.covered[where], max(0.99 * hold - self.progress.seconds_since_update, 0)
-        )
+        longest = hold - min(hold / 100, UPDATE_SECONDS) - self.progress.seconds_since_update
+        cells.covered[where] = np.minimum(cells.covered[where], max(longest, 0))
 
     def onset(self, statistics: FrameStatistics) -> Onset:
         return find_onset(self.cells, self._excluded_before, statistics.sensor_noise)

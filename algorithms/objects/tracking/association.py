@@ -6,6 +6,7 @@ import numpy as np
 
 from algorithms.arrays import Array, Floats, Mask
 from algorithms.jit import inline, kernel
+from algorithms.objects.blobs import Integers
 from algorithms.objects.tracking.assignment import UNMATCHED, best_assignment
 from algorithms.objects.tracking.boxes import at_edge, extent, gap, iou, is_upright, overlap
 from algorithms.objects.tracking.clutter import doubt
@@ -101,6 +102,30 @@ def _is_part_of_another(track: Record, tracks: Array, elapsed: float) -> bool:
     return bool(track.enclosed > limit)
 
 
+@inline
+def _gather_fragments(tracks: Array, slot: int, main: Record, detections: Array, owners: Integers) -> None:
+    """Give a confirmed track the loose pieces of itself, and end the candidates that were following them."""
+    for column, other in enumerate(detections):
+        owner = owners[column]
+        if (owner == UNMATCHED or not tracks[owner].id) and _is_fragment(tracks[slot], main, other):
+            if owner != UNMATCHED:
+                tracks[owner].alive, tracks[owner].rejection = False, 0
+            if not main.shared:
+                _unite(main, other)
+            owners[column] = slot
+
+
+@inline
+def _enclosing(box: Floats, tracks: Array, live: Integers, predicted: bool) -> int:
+    """The slot of a confirmed track that holds most of a box: where it is seen now, or else where it was predicted."""
+    for slot in live:
+        track = tracks[slot]
+        around = track.predicted if predicted else track.box
+        if track.id and (predicted or not track.unseen) and 2 * overlap(box, around) > extent(box):
+            return int(slot)
+    return UNMATCHED
+
+
 @kernel
 def associate(tracks: Array, detections: Array, elapsed: float, mask: Mask, palette: Floats, plane: Floats) -> None:
     """Move (slots,) `TRACK` on by `elapsed` seconds, begin candidates for new detections, and end what has gone."""
@@ -110,20 +135,13 @@ def associate(tracks: Array, detections: Array, elapsed: float, mask: Mask, pale
         for column, detection in enumerate(detections):
             is_cut = at_edge(tracks[slot].box, width, height) or at_edge(detection.box, width, height)
             gains[row, column] = _affinity(tracks[slot], detection, elapsed, palette, is_cut)
-    chosen = best_assignment(gains)
-    owners = np.full(len(detections), UNMATCHED)
+    chosen, owners = best_assignment(gains), np.full(len(detections), UNMATCHED)
     for row, slot in enumerate(live):
         if chosen[row] != UNMATCHED:
             owners[chosen[row]] = slot
     for row, slot in enumerate(live):
-        for column in range(len(detections) if tracks[slot].id and chosen[row] != UNMATCHED else 0):
-            main, other, owner = detections[chosen[row]], detections[column], owners[column]
-            if (owner == UNMATCHED or not tracks[owner].id) and _is_fragment(tracks[slot], main, other):
-                if owner != UNMATCHED:
-                    tracks[owner].alive, tracks[owner].rejection = False, 0
-                if not main.shared:
-                    _unite(main, other)
-                owners[column] = slot
+        if tracks[slot].id and chosen[row] != UNMATCHED:
+            _gather_fragments(tracks, int(slot), detections[chosen[row]], detections, owners)
     for row, slot in enumerate(live):
         track = tracks[slot]
         track.age += elapsed
@@ -133,13 +151,12 @@ def associate(tracks: Array, detections: Array, elapsed: float, mask: Mask, pale
         elif track.alive:
             follow(track, detections[chosen[row]], elapsed, width, height, palette, plane)
     for slot in live:
-        for other in live[: len(live) * (tracks[slot].id > 0 and tracks[slot].unseen > 0)]:
-            front, box = tracks[other], tracks[slot].box
-            if front.id and not front.unseen and 2 * overlap(box, front.box) > extent(box):
-                stay_behind(tracks[slot], front, elapsed)
-                break
-        if tracks[slot].id and _is_part_of_another(tracks[slot], tracks, elapsed):
-            tracks[slot].alive = False
+        track = tracks[slot]
+        front = _enclosing(track.box, tracks, live, False) if track.id and track.unseen else UNMATCHED
+        if front != UNMATCHED:
+            stay_behind(track, tracks[front], elapsed)
+        if track.id and _is_part_of_another(track, tracks, elapsed):
+            track.alive = False
     free = 0
     for column, detection in enumerate(detections):
         while free < len(tracks) and (tracks[free].alive or tracks[free].rejection):
@@ -147,8 +164,4 @@ def associate(tracks: Array, detections: Array, elapsed: float, mask: Mask, pale
         if free < len(tracks) and owners[column] == UNMATCHED:
             tracks[free] = np.zeros(1, tracks.dtype)[0]
             begin(tracks[free], detection)
-            for slot in live:
-                before = tracks[slot].predicted
-                tracks[free].left_behind |= tracks[slot].id > 0 and 2 * overlap(before, detection.box) > extent(
-                    detection.box
-                )
+            tracks[free].left_behind = _enclosing(detection.box, tracks, live, True) != UNMATCHED

@@ -24,7 +24,7 @@ _UNITS, _MOST = np.array([(feature.unit, feature.most) for feature in FEATURES.v
 
 _LOG_ODDS_PER_SENSITIVITY = 8.0
 _PRESENCE_SECONDS = 3.0
-_PIECE = 8.0  # Beside an object of so many times its area, a candidate is a foot or a hand.
+_PIECE, _PIECE_SECONDS = 8.0, 1.0  # Beside an object of so many times its area, a brief candidate is a foot or a hand.
 _LEFT_SECONDS, _LEFT_MARGIN = 2.0, 3.5  # What an object leaves behind need not move, if it lasts and is plainly there.
 _TIME_TOLERANCE = 1e-6  # Timestamps are rounded, so 0.7 - 0.4 must count as 0.3.
 
@@ -88,7 +88,7 @@ def judge(
             track.rejection = _TOO_BRIEF
         else:
             track.rejection, scores[slot] = _UNDECIDED, _log_odds(classifier.arrival, scaled(features[slot]))
-            if is_beside_a_track(track, tracks, _PIECE):
+            if track.age < _PIECE_SECONDS and is_beside_a_track(track, tracks, _PIECE):
                 track.rejection, scores[slot] = _TOO_SMALL, -np.inf
             elif track.left_behind and track.age > _LEFT_SECONDS:
                 scores[slot] = max(scores[slot], _log_odds(classifier.presence, scaled(features[slot])) - _LEFT_MARGIN)

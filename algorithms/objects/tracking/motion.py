@@ -136,14 +136,14 @@ def _steer(track: Record, box: Floats, axis: int, length: int, elapsed: float, t
     is_cut = min(box[axis], track.box[axis]) < 1 or max(box[axis + 2], track.box[axis + 2]) > length - 1
     is_reshaped = abs(far - near) > _RESHAPED * (box[axis + 2] - box[axis])
     step = common_shift(box, track.box, axis, length) if is_cut or is_reshaped else (near + far) / 2
-    track.velocity[axis] += trust * (step - track.velocity[axis] * elapsed) / max(elapsed + track.unseen, 1e-3)
+    track.velocity[axis] += trust * (step - track.velocity[axis] * elapsed) / (elapsed + track.unseen)
 
 
 @inline
 def follow(
     track: Record, seen: Record, elapsed: float, width: int, height: int, palette: Floats, plane: Floats
 ) -> None:
-    seconds = max(elapsed + track.unseen, 1e-3)
+    seconds = elapsed + track.unseen
     _summarise(track, seen, seconds, palette)
     _note_progress(track, seen)
     # In a time-lapse the distance says more than the clock about how much has changed.
@@ -153,17 +153,21 @@ def follow(
     rate, size = 1 - math.exp(-passed / _SHAPE_SECONDS), track.usual_size
     # A walker of whom little shows is behind something, and stays as large for as long as that lasts.
     typical = walker_height(plane, seen.centre[0], track.predicted[3])
-    least_height = 0.85 * typical * (abs(size[1] - typical) < typical / 4 and is_upright(size[0], size[1]))
-    rate *= seen.box[3] - seen.box[1] > 0.95 * least_height
+    is_walker = abs(size[1] - typical) < typical / 4 and is_upright(size[0], size[1])
+    least_height = 0.85 * typical if is_walker else 0.0
+    if seen.box[3] - seen.box[1] <= 0.95 * least_height:
+        rate = 0.0
     for axis, length in enumerate((width, height)):
         _complete(track, seen, axis, length, 1.0 if seen.shared else rate)
         _steer(track, seen.box, axis, length, elapsed, trust)
     size[1] = max(size[1], least_height)
     _blend(track.box, seen.box, 1.0)
-    for part in range(0 if seen.shared and track.id and track.was_alone else 3):
-        _blend(track.colours[part], seen.colours[part], max(rate, 1 / (track.hits + 1)))
+    if not (seen.shared and track.id and track.was_alone):
+        for part in range(3):
+            _blend(track.colours[part], seen.colours[part], max(rate, 1 / (track.hits + 1)))
     is_hidden = seen.area < track.usual_area and not seen.shared
     track.usual_area += (seen.area - track.usual_area) * (rate if is_hidden else max(rate, _GROWTH_RATE))
     track.area, track.hits, track.unseen = seen.area, track.hits + 1, 0
-    track.paired *= seen.shared or track.was_alone
+    if not (seen.shared or track.was_alone):
+        track.paired = 0  # It was half of a pair, and is not one itself.
     track.shared, track.was_alone = seen.shared, track.was_alone or not seen.shared

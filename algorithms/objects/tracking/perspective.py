@@ -10,6 +10,7 @@ _AT_ORIGIN, _TILT, SLOPE, _FIRST_ROW, _LAST_ROW, BUILD = range(6)
 """A plane: the height at (0, 0), its slopes in x and y, the range of y in which it holds, and area over height²."""
 
 _SAMPLES, _FEWEST, _FEWEST_WALKERS = 256, 8, 3
+_MOST_OF_ONE = 32
 _REFIT_SECONDS = 2.0
 _SCATTER = 0.08  # People's heights differ by about this share. Children and pairs lie beyond it.
 _RIDGE = np.diag([0.0, 0.3, 0.003])  # Height changes much more down the picture than across it.
@@ -20,16 +21,19 @@ class Perspective:
 
     def __init__(self, size: tuple[int, int]) -> None:
         self._scale = float(size[1])
-        self._fitted_at, self._next = -np.inf, 0
+        self._fitted_at = -np.inf
         self.samples = np.zeros((_SAMPLES, 5), np.float32)
-        """x and y of the feet, the height and the area in pixels, and the track. Unused rows are zero."""
+        """x and y of the feet, height, area and track. The latest is first, and unused rows are zero."""
         self.plane = np.zeros(6, np.float32)
 
     def add(self, t: float, walker: Track) -> None:
         """Note someone who walks alone and is wholly in view."""
         left, top, right, bottom = walker.corners
-        self._next = (self._next + 1) % _SAMPLES
-        self.samples[self._next] = (left + right) / 2, bottom, bottom - top, walker.area, walker.id
+        # One person who paces up and down must not push out all the others.
+        own = np.flatnonzero(self.samples[:, 4] == walker.id)
+        dropped = own[round(t * 10) % len(own)] if len(own) >= _MOST_OF_ONE else _SAMPLES - 1
+        self.samples[1 : dropped + 1] = self.samples[:dropped]
+        self.samples[0] = (left + right) / 2, bottom, bottom - top, walker.area, walker.id
         if not 0 <= t - self._fitted_at < _REFIT_SECONDS:
             self._fitted_at = t
             self.fit()

@@ -146,7 +146,7 @@ def add_people(
 @kernel
 def find_pair(figures: Floats, blob: Floats) -> bool:
     """Put the two people of any one height that best explain a blob in `figures`, and say whether they do it well."""
-    height, middle, area = blob.shape[0] - 2.0 * MARGIN, blob.shape[1] / 2, blob.sum() / 1.8
+    height, middle, area = blob.shape[0] - 2.0 * MARGIN, blob.shape[1] / 2, float(blob.sum()) / 1.8
     best, is_pair, pair, plain = 0.0, False, np.empty((2, 5), f32), np.zeros_like(blob)
     for tall in (height, 0.9 * height, 0.8 * height, 0.72 * height):
         cover, gains, width = np.zeros_like(blob), np.empty(2), person_width(tall, area)

@@ -132,7 +132,7 @@ def _split(
     if is_group and figures[:count, UPRIGHT].sum() == count:
         count = add_people(figures, count, blob, cover, typical / cell, plane[SLOPE], plane[BUILD])
     if len(members) > 1:
-        count *= fit(blob, cover) > _LEAST_FIT
+        count = count if fit(blob, cover) > _LEAST_FIT else 0
         for slot in members:
             # A track that was split off and has never been seen alone must go on earning its place.
             if not tracks[slot].was_alone:
@@ -140,11 +140,11 @@ def _split(
                 tracks[slot].paired += min(elapsed / _UNPAIR_SECONDS, 0.3) * (is_needed - tracks[slot].paired)
                 tracks[slot].alive = tracks[slot].paired > 0.2
     elif is_group:
-        count *= count > 1 and fit(blob, cover) > least_fit_of_people(blob)
+        count = count if count > 1 and fit(blob, cover) > least_fit_of_people(blob) else 0
     else:
         # One frame proves nothing here: a stride or a bag can look like a second person.
         first.paired += min(elapsed / _PAIR_SECONDS, 0.3) * (find_pair(figures, blob) - first.paired)
-        count = 2 * (first.paired > 0.45)
+        count = 2 if first.paired > 0.45 else 0
     for figure in figures[:count]:
         figure[X], figure[TOP] = grid[0] + cell * figure[X], grid[1] + cell * figure[TOP]
         figure[HEIGHT], figure[WIDTH] = cell * figure[HEIGHT], cell * figure[WIDTH]

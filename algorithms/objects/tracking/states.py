@@ -24,8 +24,9 @@ def _goes_on(track: Record, elapsed: float, hold: float, width: int, height: int
     """Time a track, and say whether it is still reported."""
     box, size = track.box, math.sqrt(track.usual_area)
     moved = max(translation(box, track.anchor, width, height), growth(box, track.anchor)) > _MOVED * size + 1
-    for side in range(4 if moved else 0):
-        track.anchor[side] = box[side]
+    if moved:
+        for side in range(4):
+            track.anchor[side] = box[side]
     track.standing = 0 if moved else track.standing + elapsed
     track.still = 0 if track.still < hold and (moved or track.cues[STIR] > _STIRRING) else track.still + elapsed
     if track.presence < 0 and translation(box, track.lagging_box, width, height) < size:
@@ -37,7 +38,7 @@ def _goes_on(track: Record, elapsed: float, hold: float, width: int, height: int
 @kernel
 def advance(tracks: Array, elapsed: float, hold: float, width: int, height: int, plane: Floats) -> Array:
     """Time the confirmed tracks, end those that are over, and give a `REPORT` of each of the rest."""
-    reports, count = np.empty(len(tracks), REPORT), 0
+    reports, count, hold = np.empty(len(tracks), REPORT), 0, max(hold, 2 * _STANDING_SECONDS)
     for slot, track in enumerate(tracks):
         if track.alive and track.id:
             track.alive = _goes_on(track, elapsed, hold, width, height)

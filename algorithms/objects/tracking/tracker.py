@@ -20,6 +20,7 @@ from algorithms.objects.tracking.classifier import (
     shipped_classifier,
     threshold,
 )
+from algorithms.objects.tracking.clock import Clock
 from algorithms.objects.tracking.clutter import RECENT_MAP, RESTLESS_MAP, note_failures
 from algorithms.objects.tracking.features import FEATURES, Circumstances, measure
 from algorithms.objects.tracking.motion import predict
@@ -36,9 +37,9 @@ MAX_TRACKS = 64
 _STATE_VERSION = 2
 _SMALLEST_FOLLOWED = 1 / 3  # Of `min_area`. Smaller blobs measure the clutter, and objects enter small.
 _WATCHED_AFTER_RELEARNING = 1.0  # Seconds, at most.
-_LONGEST_STEP = 3.0  # Seconds. No velocity predicts across more.
 _FIRST_PRESENCE = 5.0  # Log-odds. What has just been confirmed is not given up in its first seconds.
 _EXPECTED = 3.0  # Log-odds for a candidate that begins where an object was parked or vanished, or on a torch.
+_UNMOVED = 0.1  # Sizes.
 _NO_DIAGNOSTICS = Diagnostics()
 
 
@@ -70,11 +71,10 @@ class Tracker:
         self._tally = np.zeros(len(REJECTIONS), np.int64)
         self._measurements: list[dict[str, float]] = [{} for _ in self._tracks]
         self._confirmed: list[Track] = []
-        self._absences = Absences()
+        self._absences, self._clock = Absences(), Clock()
         self._is_busy = False
         self.last_id = 0
         """The next track gets the number after this."""
-        self._time: float | None = None
 
     @property
     def suppressed(self) -> Counter[str]:
@@ -92,15 +92,15 @@ class Tracker:
         saved, learned = SavedState(state, "the tracker's state"), self._learned()
         saved.require_version(_STATE_VERSION)
         arrays = saved.like(learned)
-        self.reset()
         for name, own in learned.items():
             own[...] = np.abs(arrays[name])
         self._perspective.fit()
 
     def reset(self) -> None:
-        """Forget every track, and the clutter. The perspective stays, and ids are not used again."""
-        self._tracks["alive"] = self._tracks["rejection"] = self._maps[0][:] = self._maps[1][:] = self._watched[...] = 0
-        self._confirmed, self._time, self._absences = [], None, Absences()
+        """Frames have stopped: forget what moves. Someone who stands would not be found again, so they are kept."""
+        standing = [track.id for track in self._confirmed if track.state == "standing"]
+        self._tracks["alive"] &= np.isin(self._tracks["id"], standing)
+        self._tracks["rejection"], self._confirmed, self._clock = 0, [], Clock()
 
     def update(self, t: float, image: Image, mask: Mask, diagnostics: Diagnostics | None = None) -> Sequence[Track]:
         """The confirmed tracks after the frame at `t` seconds, oldest first."""
@@ -111,8 +111,8 @@ class Tracker:
             tracks["alive"] &= tracks["id"] > 0
         if diagnostics.unusable or diagnostics.relearning:
             return self._confirmed
-        elapsed = 0.0 if self._time is None else float(min(max(t - self._time, 0.0), _LONGEST_STEP))
-        self._time, self._watched[...] = t, float(self._watched) + elapsed
+        elapsed = self._clock.step(t)
+        self._watched[...] = float(self._watched) + elapsed
         mask, min_pixels = np.ascontiguousarray(mask, np.uint8), float(self.min_area * mask.size)
         blobs = find_blobs(mask, _SMALLEST_FOLLOWED * min_pixels, MAX_TRACKS)
         if len(blobs) or self._is_busy:
@@ -134,30 +134,30 @@ class Tracker:
 
     def _confirm(self, t: float, scores: Array) -> None:
         """Give an id to each candidate whose score, of (slots,), is over the threshold."""
-        least, room = threshold(self.sensitivity), MAX_TRACKS - len(self._confirmed)
-        for slot in (scores > least - _EXPECTED).nonzero()[0][:room].tolist():
-            track, features = self._tracks[slot], dict(zip(FEATURES, self._features[slot].tolist(), strict=True))
-            earlier, score = self._absences.near(t, track["box"].tolist()), float(scores[slot])
-            if earlier is not None:
+        least, last_id = threshold(self.sensitivity), self.last_id + MAX_TRACKS - len(self._confirmed)
+        for slot in (scores > least - _EXPECTED).nonzero()[0].tolist():
+            track, score = self._tracks[slot], float(scores[slot])
+            features = dict(zip(FEATURES, self._features[slot].tolist(), strict=True))
+            if absence := self._absences.near(t, box := track["box"].tolist()):
+                if absence.is_all_of(box) and features["growth"] + features["distance"] < _UNMOVED:
+                    continue
                 score += _EXPECTED / (1 + 2 * features["restlessness"])
-            if score > least:
+                features["follows"] = absence.track.id
+            if score > least and self.last_id < last_id:
                 self.last_id += 1
                 track["id"], track["rejection"], track["presence"] = self.last_id, 0, _FIRST_PRESENCE
                 self._measurements[slot] = {
                     name: round(value, 3) for name, value in ({"score": score} | features).items()
                 }
-                if earlier is not None:
-                    self._measurements[slot]["follows"] = earlier
-                    self._absences.forget(earlier)
+                self._absences.forget(absence.track.id if absence else 0)
 
     def _report(self, t: float, reports: Array) -> None:
+        """Make the tracks from (n,) `REPORT`, and learn from them."""
         self._confirmed = []
-        for report in sorted(reports.tolist()):
-            number, slot, left, top, right, bottom, area, state, vx, vy, age, height, visible, is_walker, is_lost = (
-                report
-            )
-            corners, measurements = (left, top, right, bottom), self._measurements[slot]
-            track = Track(number, corners, area, (vx, vy), age, visible, measurements, STATES[state], height or None)
+        for row in sorted(reports.tolist()):
+            (number, slot), (area, state, vx, vy, age, height, visible, is_walker, is_lost) = row[:2], row[6:]
+            measurements = self._measurements[slot]
+            track = Track(number, row[2:6], area, (vx, vy), age, visible, measurements, STATES[state], height or None)
             self._confirmed.append(track)
             if is_walker:
                 self._perspective.add(t, track)

@@ -156,7 +156,7 @@ def test_an_event_is_one_line_of_json_in_the_sources_pixels(bright_pipeline, fil
         "trigger": {"track": 1, "seconds": 0},
         "objects": [
             {"track": 1, "box": [160, 120, 160, 240], "area": 160 * 240, "velocity": [2, 4]}
-            | {"age": 0, "visible": True, "zones": [], "dwell": {}}
+            | {"age": 0, "visible": True, "state": "moving", "zones": [], "dwell": {}}
         ],
     }
 

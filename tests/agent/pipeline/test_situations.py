@@ -170,3 +170,57 @@ def test_two_who_meet_and_turn_back_keep_their_ids(fps):
     before, after = ([each.id for each in sorted(seen[fps * t].tracks, key=lambda it: it.corners)] for t in (5, 11))
     assert before == after
     assert len(before) == 2
+
+
+def test_a_walker_who_passes_a_van_that_is_too_large_is_reported():
+    scene = Scene(27, fps=5, walkers=[Walker.crossing(12, 20, 0.99, 0.14)])
+    seen = watch(with_car(scene.frames(18), lambda t: min(-240 + 90 * (t - 3), 40), width=230), max_area=0.1)
+    assert any(track.area < 400 for each in seen[60:] for track in each.tracks)
+
+
+def test_a_long_hold_ends_once():
+    seen = watch(with_car(Scene(28, fps=1).frames(440), lambda t: min(-100 + 40 * (t - 20), 110)), hold=400)
+    assert [event.reason for event in events(seen, "end")] == ["absorbed"]
+    assert not seen[-1].motion
+
+
+def test_what_a_model_never_absorbs_is_parked_once():
+    class Difference:
+        def apply(self, frame, t=None):
+            return 255 * (cv2.absdiff(frame, empty).max(2) > 25).astype(np.uint8)
+
+    empty, pipeline = Scene(29).background(), Pipeline(DetectionSettings(hold=5), model=Difference())
+    footage = with_car(Scene(29, fps=5).frames(40), lambda t: min(-100 + 70 * (t - 4), 110))
+    seen = [pipeline.process(Frame(frame, t, 0, (320, 240))) for t, frame, _ in footage]
+    assert (len(starts(seen)), seen[-1].motion) == (1, False)
+
+
+def test_someone_who_stands_is_still_there_after_a_stall():
+    standing = [(t, 0.5 + 0.004 * (-1) ** t, 0.9) for t in range(7, 40, 3)]
+    pipeline = Pipeline(DetectionSettings(hold=5))
+    for t, frame, _ in Scene(30, fps=5, walkers=[Walker([(3, -0.1, 0.9), *standing], 0.5)]).frames(35):
+        if t == 20:
+            assert [event.reason for event in pipeline.finish("stalled")] == ["stalled"]
+        seen = pipeline.process(Frame(frame, t, 0, (320, 240)))
+    assert [track.id for track in seen.tracks] == [1]
+    assert seen.motion
+
+
+def test_frames_that_are_stamped_in_bursts_give_one_track_and_one_count():
+    footage = Scene(31, fps=10, walkers=[Walker.crossing(4, 10)]).frames(10)
+    seen = watch(((n // 5 / 2 + n % 5 / 1000, *shot[1:]) for n, shot in enumerate(footage)), **GATE)
+    assert {track.id for each in seen for track in each.tracks} == {1}
+    assert seen[-1].states.lines["gate"].right == 1
+
+
+def test_a_bag_that_is_put_down_is_an_object_until_it_is_parked():
+    def platform():
+        walker = Walker([(3, -0.1, 0.9), (6, 0.5, 0.9), (8, 0.5, 0.9), (11, 1.2, 0.9)], 0.5)
+        for t, frame, truth in Scene(32, fps=5, walkers=[walker]).frames(32):
+            if t > 7:
+                frame[186:216, 150:172][truth[186:216, 150:172] == 0] = (120, 40, 30)
+            yield t, frame, truth
+
+    seen = watch(platform(), hold=10)
+    assert [track.corners for track in seen[5 * 15].tracks] == [pytest.approx((150, 186, 172, 216), abs=3)]
+    assert [event.reason for event in events(seen, "end")] == ["absorbed"]

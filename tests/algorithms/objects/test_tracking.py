@@ -151,6 +151,33 @@ def test_the_clutter_is_saved_and_anything_else_is_refused():
         restored.restore(tracker.state() | {"births": np.zeros(3)})
 
 
+def test_a_state_of_version_1_keeps_its_clutter():
+    tracker, visits = Tracker(SIZE), np.full((30, 40), 2, np.float32)
+    old = {"births": np.ones((6, 8), np.float32), "visits": visits, "watched": np.array(9.0), "version": np.array(1)}
+    tracker.restore(old)
+    assert np.array_equal(tracker.state()["visits"], visits)
+    assert tracker.state()["version"] == 2
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda image: 8000 + image.astype(np.uint16),
+        lambda image: np.where(np.arange(SIZE[0]) % 7, image, np.nan).astype(np.float32) / 255,
+        lambda image: np.dstack([image] * 7).astype(float),
+    ],
+    ids=["thermal", "floats with NaN", "seven bands"],
+)
+def test_any_kind_of_frame_gives_a_track_with_finite_measurements(convert):
+    tracker = Tracker(SIZE)
+    for index in range(70):
+        mask = np.zeros(SIZE[::-1], np.uint8)
+        mask[100:150, 4 * index - 140 : 4 * index - 120] = 255 * (index > 40)
+        tracks = tracker.update(index / 10, convert(mask // 2 + 60), mask)
+    assert [track.id for track in tracks] == [1]
+    assert np.isfinite(list(tracks[0].measurements.values())).all()
+
+
 @settings(max_examples=30, deadline=None)
 @given(seed=st.integers(0, 2**32 - 1), count=st.sampled_from([3, 40, 500]), fps=st.sampled_from([1, 10]))
 def test_tracks_are_bounded_unique_and_inside_the_picture(seed, count, fps):

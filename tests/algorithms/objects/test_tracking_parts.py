@@ -62,3 +62,11 @@ def test_the_perspective_is_that_of_the_adults_and_holds_only_where_they_walked(
 
 def test_one_walker_teaches_no_perspective():
     assert not walked(np.random.default_rng(0), 100, 1).any()
+
+
+def test_one_walker_does_not_push_the_others_out():
+    perspective = Perspective((320, 240))
+    for index in range(600):
+        number, y = 1 + index % 3 if index < 30 else 9, 120 + index % 80
+        perspective.add(index / 2, Track(number, (100, 0.7 * y, 110, y), 200, (0, 0), 1, True, {}))
+    assert walker_height(perspective.plane, 100, 150) == pytest.approx(45, rel=0.07)
