@@ -15,11 +15,11 @@ VISITS = {
     "car_leaves.mp4": (5.5, 20, 31, 38),
     "luggage_aboda4.avi": (10.5, 20, 29.5),
     "luggage_avss.mov": (1.5, 18, 50, 60),
-    "night_deer.mp4": (2.5, 11.5, 20, 30, 45),
+    "night_deer.mp4": (2, 11.5, 20, 35, 45),
     "overhead_door.mkv": (4.5, 13.5, 18),
     "thermal_runner.avi": (105.5, 118),
-    "wind_branches_van.mp4": (5, 6.5, 14.2),
-    "bmc_clouds_road.avi": (2.5, 10, 20, 30),
+    "wind_branches_van.mp4": (3.5, 6.5, 14.2),
+    "bmc_clouds_road.avi": (1.5, 10, 20, 30, 45),
 }
 
 

@@ -25,7 +25,8 @@ _UNITS, _MOST = np.array([(feature.unit, feature.most) for feature in FEATURES.v
 _LOG_ODDS_PER_SENSITIVITY = 8.0
 _PRESENCE_SECONDS = 3.0
 _PIECE, _PIECE_SECONDS = 8.0, 1.0  # Beside an object of so many times its area, a brief candidate is a foot or a hand.
-_LEFT_SECONDS, _LEFT_MARGIN = 2.0, 3.5  # What an object leaves behind need not move, if it lasts and is plainly there.
+_PLAIN, _PLAIN_SECONDS = 3.5, 0.7  # A candidate that lasts gains the `presence` that it has over a typical object's.
+_LEFT_SECONDS = 2.0  # After so long, one that an object has left behind needs no more than that.
 _TIME_TOLERANCE = 1e-6  # Timestamps are rounded, so 0.7 - 0.4 must count as 0.3.
 
 
@@ -86,12 +87,15 @@ def judge(
             track.rejection = _TOO_SMALL
         elif track.hits < 2 or track.age < min_duration - _TIME_TOLERANCE:
             track.rejection = _TOO_BRIEF
+        elif track.age < _PIECE_SECONDS and is_beside_a_track(track, tracks, _PIECE):
+            track.rejection = _TOO_SMALL
         else:
-            track.rejection, scores[slot] = _UNDECIDED, _log_odds(classifier.arrival, scaled(features[slot]))
-            if track.age < _PIECE_SECONDS and is_beside_a_track(track, tracks, _PIECE):
-                track.rejection, scores[slot] = _TOO_SMALL, -np.inf
-            elif track.left_behind and track.age > _LEFT_SECONDS:
-                scores[slot] = max(scores[slot], _log_odds(classifier.presence, scaled(features[slot])) - _LEFT_MARGIN)
+            inputs, track.rejection = scaled(features[slot]), _UNDECIDED
+            scores[slot] = _log_odds(classifier.arrival, inputs)
+            plainness = _log_odds(classifier.presence, inputs) - _PLAIN
+            if plainness > 0 and track.age > _PLAIN_SECONDS:
+                is_left = track.left_behind and track.age > _LEFT_SECONDS
+                scores[slot] = plainness + (max(scores[slot], 0) if is_left else scores[slot])
     return scores
 
 

@@ -7,11 +7,13 @@ import numpy as np
 from algorithms.arrays import Array, Floats
 from algorithms.jit import inline, kernel
 from algorithms.objects.tracking.appearance import CONFIDENCE
-from algorithms.objects.tracking.boxes import gap
+from algorithms.objects.tracking.boxes import gap, translation
 from algorithms.objects.tracking.records import Record
 
 RECENT_MAP, RESTLESS_MAP = (6, 8), (30, 40)
 _RECENT_SECONDS, _RESTLESS_SECONDS = 5.0, 300.0
+_LINGERING_SECONDS = 6.0
+_FAINT = 0.72  # Of confidence.
 _MOST = 8.0  # Failures that a place remembers, so that it is trusted again within minutes of the wind dropping.
 
 
@@ -42,15 +44,22 @@ def doubt(candidate: Record) -> float:
 
 @kernel
 def note_failures(tracks: Array, elapsed: float, width: int, height: int, recent: Floats, restless: Floats) -> None:
-    """Fade the maps by `elapsed` seconds, and add the candidates that have just ended."""
+    """Fade the maps by `elapsed` seconds, and add the candidates that have just ended or that linger."""
     for squares, seconds in ((recent, _RECENT_SECONDS), (restless, _RESTLESS_SECONDS)):
         kept, counts = np.float32(math.exp(-elapsed / seconds)), squares.ravel()
         for square in range(len(counts)):
             counts[square] = max(counts[square] * kept, np.float32(1e-6))  # Denormal numbers are slow.
     for track in tracks:
-        if not track.alive and track.rejection and not is_beside_a_track(track, tracks, 0.0):
+        has_lingered = track.alive and track.age > _LINGERING_SECONDS
+        if not track.rejection or (track.alive and not has_lingered) or is_beside_a_track(track, tracks, 0.0):
+            continue
+        if not track.alive:
             ground = squares_under(track.box, recent, width, height, 0)
             ground[ground.shape[0] // 2, ground.shape[1] // 2] += doubt(track)
+        # What is clear and on its way does not count, or a road whose traffic is hard to follow would go blind.
+        travel = translation(track.box, track.lagging_box, width, height)
+        if track.cues[CONFIDENCE] < _FAINT or (track.hits > 1 and travel < math.sqrt(track.usual_area)):
+            amount = elapsed / 3 if has_lingered else min(0.3 * doubt(track) + float(track.age), 2.0)
             ground = squares_under(track.box, restless, width, height, 0)
             for spot in np.ndindex(ground.shape):
-                ground[spot] = min(float(ground[spot]) + min(0.3 * doubt(track) + float(track.age), 2.0), _MOST)
+                ground[spot] = min(float(ground[spot]) + amount, _MOST)

@@ -105,12 +105,12 @@ def fit(blob: Floats, cover: Floats) -> float:
 @kernel
 def least_fit_of_people(blob: Floats) -> float:
     """How well several people must fit a blob to explain it better than one person or one block does."""
-    height, width = blob.shape[0] - 2.0 * MARGIN, blob.shape[1] - 2.0 * MARGIN
+    height, middle = blob.shape[0] - 2.0 * MARGIN, blob.shape[1] / 2
     least, figure = _LEAST_FIT, np.empty(5, f32)
     for upright in (False, True):
         cover = np.zeros_like(blob)
-        shape(figure, MARGIN + width / 2, MARGIN, height, blob.sum() / (FILL * height) if upright else width, upright)
-        place(figure, blob, cover, np.zeros_like(blob), 3.0 * upright, 0.0)
+        shape(figure, middle, MARGIN, height, float(blob.sum()) / (FILL if upright else 0.9) / height, upright)
+        place(figure, blob, cover, np.zeros_like(blob), 3.0, 0.0)
         least = max(least, fit(blob, cover) + _CLEARLY_BETTER)
     return least
 

@@ -129,8 +129,8 @@ def test_what_is_not_confirmed_is_counted_by_its_cause(boxes_at, rejection):
 
 def test_more_sensitivity_confirms_sooner():
     def first(sensitivity):
-        seen = follow(lambda t: [(100 + 12 * t, 100, 20, 50)], 3, tracker=Tracker(SIZE, sensitivity=sensitivity))
-        return min(t for t, tracks in seen.items() if tracks)
+        seen = follow(lambda t: [(100 + 4 * t, 100, 20, 50)], 12, tracker=Tracker(SIZE, sensitivity=sensitivity))
+        return min((t for t, tracks in seen.items() if tracks), default=np.inf)
 
     assert first(1) < first(0.5) < first(0)
 

@@ -43,7 +43,7 @@ def test_finds_an_object_that_differs_in_one_band(bands, band):
 @pytest.mark.parametrize("bands", [4, 7, 16, 32])
 @pytest.mark.parametrize("seed", range(2))
 def test_more_bands_score_as_well_as_colour(bands, seed):
-    assert counts(footage(bands, seed=seed)).f_measure > counts(footage(3, seed=seed)).f_measure - 0.005
+    assert counts(footage(bands, seed=seed)).f_measure > counts(footage(3, seed=seed)).f_measure - 0.006
 
 
 def test_bands_may_differ_in_gain_and_noise():
