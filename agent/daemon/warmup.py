@@ -90,6 +90,6 @@ def _scene(like: Image) -> Iterator[Image]:
         light, left = view.copy(), min(step, 10) * width // 25
         light[height // 3 : 2 * height // 3, left : left + width // 8] = 0.95
         yield picture(light)
-    yield from (picture(light) for _ in range(20))
+    yield from (picture(light) for _ in range(48))
     yield from (picture(np.roll(view, 3, axis=1)) for _ in range(4))
     yield from (picture(view[::-1, ::-1] / 8) for _ in range(4))

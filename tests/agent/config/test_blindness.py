@@ -24,7 +24,7 @@ def load(tmp_path):
         ("min_area = 0.5", "min_area = 0.5 .* write 0.005"),
         ("min_area = 5", "min_area: .* for 5%, write 0.05"),
         ("sensitivity = 50", "sensitivity: .* write 0.5"),
-        ("max_area = 0.001", "min_area equals max_area"),
+        ("max_area = 0.0001", "min_area equals max_area"),
         ("min_area = 0\nmax_area = 0.00001", "max_area = 1e-05 .* no limit"),
         ("min_duration = 300", "min_duration = 300 .* write 0.3"),
         ("hold = 0", "hold = 0 .* seconds"),

@@ -81,7 +81,7 @@ def test_a_missing_file_is_named(tmp_path):
         ("[detection]\nprivacy = [[0, 0], [1, 0], [0, 1]]", "privacy: should be a table of named entries"),
         ("[detection.lines]\ngate = [[0, 0], [0, 0]]", "lines.gate: its two points should differ"),
         ("[detection.lines]\n" + "".join(f"l{n} = 0\n" for n in range(33)), "at most 32 entries, not 33"),
-        ("[cameras.door]\nsource = 'a'\nmax_area = 0.0001", "door: min_area is above max_area"),
+        ("[cameras.door]\nsource = 'a'\nmax_area = 0.00005", "door: min_area is above max_area"),
         ("version = 2", "reads version 1"),
     ],
 )

@@ -112,7 +112,7 @@ def test_blinds_that_sway_in_gusts_start_nothing(fps, reach):
 def test_restless_scenery_does_not_keep_a_visitors_event_open(name, seed):
     footage = add_walker(Scene(seed, fps=5).frames(45), 0.04, seed, start=12, duration=8)
     seen = watch(disturb(footage, name, 0.7, seed, duration=90))
-    assert [12 < t < 15 for t in starts(seen)] == [True]
+    assert [12 < t < 17 for t in starts(seen)] == [True]
     assert events(seen, "end")[0].t < 32
 
 

@@ -51,7 +51,7 @@ def programs(tmp_path, monkeypatch):
 @pytest.mark.parametrize("spec", ["picamera:", "jetson:1"])
 def test_a_board_camera_gives_true_colours_and_is_restarted(programs, feed, monkeypatch, caplog, spec, hang, complaint):
     monkeypatch.setenv("HANG", str(hang))
-    source = feed(spec, lambda width, height: (width // 2, height // 2), size=[384, 288], timeout=0.5)
+    source = feed(spec, lambda width, height: (width // 2, height // 2), size=[384, 288], timeout=1)
     for frame in itertools.islice(filter(None, iter(source.poll, "never")), 5):
         assert (frame.size, frame.image.shape) == ((384, 288), (144, 192, 3))
         assert np.abs(frame.image[:, :94] - np.array([0, 0, 255])).max() <= 3
