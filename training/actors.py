@@ -17,6 +17,8 @@ from training.textures import HEIGHT, SIZE, WIDTH, Textures, floats, log_uniform
 OPACITY, COVER, SHADOW = 3, 4, 5
 """The planes of a canvas, after BGR times opacity."""
 
+KINDS = ("person", "vehicle", "animal", "thing", "cut_out")
+
 _POSES = 4
 
 

@@ -12,12 +12,11 @@ from algorithms.arrays import Floats, Image
 from algorithms.background.adaptive.registration import translate
 from algorithms.jit import finite_kernel
 from training import nuisances
-from training.actors import COVER, OPACITY, SHADOW, Actor, part_of, random_look
+from training.actors import COVER, KINDS, OPACITY, SHADOW, Actor, part_of, random_look
 from training.bodies import Viewpoint
 from training.camera import Camera
 from training.textures import HEIGHT, WIDTH, Textures, colour, field, floats, log_uniform
 
-_KINDS = ("person", "vehicle", "animal", "thing", "cut_out")
 _KIND_SHARES = ((0.8, 0.03, 0.04, 0.1, 0.03), (0.08, 0.87, 0, 0.05, 0), (0.25, 0.15, 0.15, 0.25, 0.2))
 
 
@@ -152,7 +151,7 @@ class Clip:
         crowd = rng.uniform(0.7, 4.5) * rng.choice([1, 1, 1, 1, 2.5]) * (self._end - self.start) / 22
         count = int(crowd * (60 / size) ** 0.6 * max(tempo, 1) ** 0.8 + 0.7) * (rng.random() < 0.94)
         road, looks = rng.uniform(0, 2 * np.pi), []
-        for kind in rng.choice(_KINDS, min(count, 4), p=shares).tolist():
+        for kind in rng.choice(KINDS, min(count, 4), p=shares).tolist():
             yaw = road + np.pi * (rng.random() < 0.3) if kind == "vehicle" else rng.uniform(0, 2 * np.pi)
             looks.append(random_look(rng, textures, view, size * log_uniform(rng, 0.7, 1.4), kind, yaw))
         residents = min(int(rng.choice([0, 0, 0, 1, 2] if self.start else [0, 1, 1, 2, 3])), count)
@@ -164,7 +163,7 @@ class Clip:
             for index in range(min(count, 40))
         ]  # fmt: skip
         for _ in range(rng.integers(1, 4) if not faint and happens(rng, self._mix.stray_shadows) else 0):
-            look = random_look(rng, textures, view, log_uniform(rng, 20, 120), rng.choice(_KINDS), rng.uniform(0, 7))
+            look = random_look(rng, textures, view, log_uniform(rng, 20, 120), rng.choice(KINDS), rng.uniform(0, 7))
             stray = Actor(
                 rng, part_of(look, body=False), self._ground, start=self.start + 0.5, end=self._end,
                 tempo=max(tempo, 1), resident=rng.random() < 0.6, contrast=1,

@@ -5,13 +5,12 @@ from numpy import float32 as f32
 from numpy.random import Generator
 
 from algorithms.arrays import Array, Floats
-from training.actors import Look, part_of, paste_sprite, random_look
+from training.actors import KINDS, Look, part_of, paste_sprite, random_look
 from training.bodies import Viewpoint
 from training.nuisances import wave
 from training.textures import Textures, floats, log_uniform
 
 _STEP = 0.1  # Seconds between the points of a path.
-_KINDS = ("person", "vehicle", "animal", "thing", "cut_out")
 _SHARES = ((0.9, 0.02, 0.04, 0.02, 0.02), (0.05, 0.9, 0, 0.05, 0), (0.15, 0.1, 0.35, 0.2, 0.2))
 
 
@@ -30,7 +29,7 @@ class Stage:
 
     def cast(self, count: int, ground: Floats) -> list[Mover]:
         rng = self._rng
-        kinds = rng.choice(_KINDS, min(count, 4), p=_SHARES[1] if count > 30 else self._shares).tolist()
+        kinds = rng.choice(KINDS, min(count, 4), p=_SHARES[1] if count > 30 else self._shares).tolist()
         looks = [(kind, self._look(kind)) for kind in kinds]
         faint = rng.random() < 0.25
         return [self._mover(*looks[index % len(looks)], ground, faint=faint) for index in range(count)]

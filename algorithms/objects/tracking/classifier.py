@@ -1,7 +1,7 @@
 """Whether a track is an object: two small networks over its features, which `python -m training.tracker` fits.
 
-`arrival` decides whether a candidate is confirmed. `presence` reads nothing about movement, and decides whether a track
-that goes nowhere is still an object, or a ghost or a web that it was handed over to.
+`arrival` scores a candidate. `presence` reads nothing about movement: it adds to the score of one that is plainly
+there, and decides whether a track that goes nowhere is still an object, or a ghost or a web that it was passed to.
 """
 
 import math

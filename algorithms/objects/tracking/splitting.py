@@ -4,7 +4,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from algorithms.arrays import Array, Floats, Image
-from algorithms.jit import kernel
+from algorithms.jit import inline, kernel
 from algorithms.objects.blobs import AREA, FIRST_RUN, X_MOMENT, Y_MOMENT, Integers
 from algorithms.objects.runs import REGION, ROW, START, STOP, Runs
 from algorithms.objects.tracking.appearance import colour_distance, read_colour
@@ -28,7 +28,7 @@ from algorithms.objects.tracking.silhouettes import (
     place,
     shape,
     stamp,
-)  # fmt: skip
+)
 
 _MOST_CELLS, _MOST_FIGURES = 96, 8  # Along a side of a blob's grid, and in it.
 _SMALLEST = 16  # Pixels. The outline of a smaller figure says too little.
@@ -106,6 +106,18 @@ def _follow_figures(
     return shown
 
 
+@inline
+def _review_split_offs(tracks: Array, members: Integers, blob: Floats, explained: float, elapsed: float) -> None:
+    """A track that was split off and has never been seen alone ends once one figure would do as well as several."""
+    least = -1.0  # Costly, and seldom needed.
+    for slot in members:
+        track = tracks[slot]
+        if not track.was_alone:
+            least = least_fit_of_people(blob) if least < 0 else least
+            track.paired += min(elapsed / _UNPAIR_SECONDS, 0.3) * ((explained > least) - track.paired)
+            track.alive = track.paired > 0.2
+
+
 @kernel
 def _split(
     figures: Floats, found: Integers, runs: Runs, tracks: Array, members: Integers, image: Image, palette: Floats,
@@ -132,13 +144,9 @@ def _split(
     if is_group and figures[:count, UPRIGHT].sum() == count:
         count = add_people(figures, count, blob, cover, typical / cell, plane[SLOPE], plane[BUILD])
     if len(members) > 1:
-        count = count if fit(blob, cover) > _LEAST_FIT else 0
-        for slot in members:
-            # A track that was split off and has never been seen alone must go on earning its place.
-            if not tracks[slot].was_alone:
-                is_needed = fit(blob, cover) > least_fit_of_people(blob)
-                tracks[slot].paired += min(elapsed / _UNPAIR_SECONDS, 0.3) * (is_needed - tracks[slot].paired)
-                tracks[slot].alive = tracks[slot].paired > 0.2
+        explained = fit(blob, cover)
+        count = count if explained > _LEAST_FIT else 0
+        _review_split_offs(tracks, members, blob, explained, elapsed)
     elif is_group:
         count = count if count > 1 and fit(blob, cover) > least_fit_of_people(blob) else 0
     else:
